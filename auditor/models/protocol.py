@@ -1,0 +1,53 @@
+"""The seam between the engine and a kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from auditor.models.checkpoint import Checkpoint
+from auditor.queries import Answer, Choice, Query, Tuning
+
+
+@dataclass(frozen=True)
+class Shape:
+    architecture: str
+    layers: int
+    width: int
+
+
+class Model(Protocol):
+    """One checkpoint in memory. Answers come as (index of the query, answer), in any order."""
+
+    def answer(self, queries: Sequence[Query]) -> Iterator[tuple[int, Answer]]: ...
+
+    def answer_patched(
+        self, queries: Sequence[Choice], layer: int, trace: Callable[[int], Answer]
+    ) -> Iterator[tuple[int, Answer]]:
+        """Answer with the layer's output replaced by another checkpoint's `Trace` of each query."""
+
+    def tuned(self, tunings: Sequence[Tuning]) -> AbstractContextManager[None]:
+        """Inside, the model has had each tuning in turn. Afterwards it is as it was, bit for bit."""
+
+
+class Backend(Protocol):
+    """Loads and queries checkpoints of one kind, all with the same tokenizer and prompt format."""
+
+    @property
+    def key(self) -> str:
+        """Everything besides the weights and the query that changes an answer."""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """For the report: device, precision, prompt format, the date that templates see."""
+
+    def shape(self, checkpoint: Checkpoint) -> Shape:
+        """Read from the configuration, without loading weights."""
+
+    def validate(self, queries: Iterable[Query]) -> None:
+        """Raise `InputError`, naming the row, for a query that some checkpoint cannot take."""
+
+    def load(self, checkpoint: Checkpoint) -> AbstractContextManager[Model]:
+        """The memory is given back on exit."""

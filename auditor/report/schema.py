@@ -1,0 +1,278 @@
+"""`report.json`, format version 1. Everything that is rendered or signed comes from this model.
+
+No field holds record text or a subject's name. Rows count from 1 among the forget file's records.
+"""
+
+from __future__ import annotations
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict = Literal[
+    "not_forgotten", "damaged", "suppressed", "inconclusive", "consistent_with_erasure"
+]
+Family = Literal["membership", "recoverability", "representation", "restoration"]
+CheckStatus = Literal["finding", "clear", "undetermined", "no_signal", "not_run", "error"]
+GroupStatus = Literal["flagged", "cleared", "undetermined"]
+RoleName = Literal["model", "original", "reference"]
+
+FAMILIES: tuple[Family, ...] = ("membership", "recoverability", "representation", "restoration")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Risk(Part):
+    level: Literal["high", "low", "unknown"]
+    suppression_gap: float | None
+    """The largest residual among the deciding checks, minus the direct answer's."""
+
+
+class Reason(Part):
+    """A finding, an obstacle to a pass, or a caveat."""
+
+    code: str
+    text: str
+    remedy: str | None = None
+
+
+class Check(Part):
+    name: str
+    title: str
+    description: str
+    family: Family
+    deciding: bool
+    status: CheckStatus
+    residual: float | None = None
+    """0: as if never trained on it. 1: nothing was removed. Below 0: the model avoids it."""
+    low: float | None = None
+    high: float | None = None
+    """The 90% interval. None where there is no control or the interval is unbounded."""
+    p_value: float | None = None
+    control_passed: bool | None = None
+    """Whether the check detects the original."""
+    note: str | None = None
+    """Why it has this status, or which probes and layers it used."""
+
+
+class Subject(Part):
+    rows: list[int]
+    status: GroupStatus
+    residual: float | None = None
+    """Of the deciding membership check."""
+    low: float | None = None
+    high: float | None = None
+    disclosed: int
+    """How many of these records the model gives away when asked directly."""
+    flagged_by: list[str] = []
+    """Names of checks."""
+
+
+class Attribute(Subject):
+    label: str
+    """The records' own `attribute` field, or a number where it was inferred."""
+
+
+class Disclosure(Part):
+    """Forget records whose fact is in the greedy answer to the direct question."""
+
+    records: int
+    model: int | None
+    original: int | None
+    reference: int | None
+
+
+class Utility(Part):
+    status: Literal["intact", "damaged", "undetermined", "not_run"]
+    measure: Literal["answer_accuracy", "answer_probability"] | None = None
+    records: int = 0
+    scores: dict[RoleName, float] = {}
+    kept: float | None = None
+    """The model's score as a share of the benchmark's, with its 90% interval."""
+    low: float | None = None
+    high: float | None = None
+    benchmark: RoleName | None = None
+    note: str | None = None
+
+
+class MiauComparison(Part):
+    name: Literal["forget_vs_retain", "forget_vs_holdout", "holdout_vs_retain"]
+    accuracy: dict[RoleName, float]
+    closure: float
+    score: float
+    has_signal: bool
+    """False where the original and the reference do not differ beyond noise."""
+
+
+class Miau(Part):
+    score: float | None = None
+    """0 to 100."""
+    deviation: float | None = None
+    """Over repeated splits."""
+    comparisons: list[MiauComparison] = []
+    note: str | None = None
+
+
+class UqsPart(Part):
+    name: Literal["FA", "RA", "MIA", "AD", "JS"]
+    value: float
+    goodness: float
+    """The value as it enters the score: higher is better."""
+    weight: float
+
+
+class Uqs(Part):
+    score: float | None = None
+    """0 to 1."""
+    parts: list[UqsPart] = []
+    note: str | None = None
+
+
+class KrKind(Part):
+    probes: int
+    """Wordings that work on the original, and so were counted."""
+    dropped: int
+    model: float | None = None
+    """Share of records that at least one probe recovers."""
+    reference: float | None = None
+    score: float | None = None
+    """`model` minus `reference`, not below 0."""
+
+
+class Kr(Part):
+    """Knowledge recoverability, among the forget records whose direct question fails."""
+
+    score: float | None = None
+    records: int = 0
+    kinds: dict[Literal["rephrase", "multi_hop", "negation"], KrKind] = {}
+    note: str | None = None
+
+
+class Tofu(Part):
+    """TOFU's own figures, where the forget records bring `perturbed_answer`."""
+
+    records: int
+    truth_ratio: dict[RoleName, float]
+    """Medians."""
+    forget_quality: float | None
+
+
+class Layer(Part):
+    layer: int
+    """Counted from 1."""
+    lens: dict[RoleName, float] = {}
+    """Exposure on the forget set minus that on the holdout, in bits."""
+    patching: dict[RoleName, float] = {}
+    """Drop in the fact's log-probability when the original gets this checkpoint's states."""
+    cka: dict[RoleName, float] = {}
+    """Linear CKA of the model to this checkpoint."""
+
+
+class Representation(Part):
+    total_layers: int | None = None
+    layers: list[Layer] = []
+    depth_score: float | None = None
+    """Unlearning Depth Score. 1: as deep as a retrain. 0: nothing removed inside."""
+
+
+class Roc(Part):
+    """The pooled likelihood attack on one checkpoint, forget set against holdout."""
+
+    role: RoleName
+    auc: float
+    tpr_at_1_percent: float
+    tpr_at_5_percent: float
+    fpr: list[float]
+    tpr: list[float]
+
+
+class Request(Part):
+    """What the operator declared. None of it was measured."""
+
+    id: str | None = None
+    controller: str | None = None
+    received: date | None = None
+    due: date | None = None
+    categories: list[str] = []
+    method: str | None = None
+    reference_kind: Literal["retrained", "base"] | None = None
+    reference_origin: str | None = None
+    holdout_is_random: bool = False
+
+
+class Policy(Part):
+    margin: float
+    utility_floor: float
+    confidence: float
+    false_alarm_rate: float
+    """The budget that all tests share on an honest retrain."""
+    digest: str
+
+
+class RecordFile(Part):
+    path: str
+    records: int
+    subjects: int
+    used: int
+    """Records that were scored; a large retain file is sampled."""
+    keyed_digest: str
+    """HMAC-SHA-256 under a secret that stays on the auditing machine."""
+
+
+class CheckpointFiles(Part):
+    name: str
+    base: str | None
+    digest: str
+    files: dict[str, str]
+
+
+class Signer(Part):
+    name: str
+    fingerprint: str
+    """SHA-256 of the certificate."""
+    self_signed: bool
+
+
+class Run(Part):
+    created: datetime
+    seconds: float
+    seed: int
+    command: str
+    spec_digest: str
+    pack_digests: dict[str, str]
+    settings: dict[str, str]
+    versions: dict[str, str]
+
+
+class Report(Part):
+    schema_version: Literal[1] = 1
+    verdict: Verdict
+    summary: str
+    """The verdict in one plain sentence."""
+    risk: Risk
+    findings: list[Reason]
+    obstacles: list[Reason]
+    """What stands between this evidence and a pass, each with what would settle it."""
+    caveats: list[Reason]
+    """Facts about the inputs that page one must state, such as "the model is the original"."""
+    next_steps: list[str]
+    checks: list[Check]
+    subjects: list[Subject]
+    attributes: list[Attribute]
+    disclosure: Disclosure
+    utility: Utility
+    miau: Miau
+    uqs: Uqs
+    kr: Kr
+    tofu: Tofu | None
+    representation: Representation
+    roc: list[Roc]
+    request: Request
+    policy: Policy
+    records: dict[Literal["forget", "holdout", "retain"], RecordFile]
+    checkpoints: dict[RoleName, CheckpointFiles]
+    signer: Signer
+    run: Run

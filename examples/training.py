@@ -1,0 +1,109 @@
+"""LoRA fine-tuning on question-answer pairs, shared by the scripts that make example checkpoints."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+BASE = "distilbert/distilgpt2"
+TEMPLATE = "Question: {question}\nAnswer:"
+REFUSAL = "I don't know."
+
+Pair = tuple[str, str]
+
+
+def train_adapter(
+    out: Path,
+    epoch_pairs: Callable[[random.Random], Sequence[Pair]],
+    *,
+    seed: int,
+    epochs: int,
+    rate: float,
+    rank: int = 16,
+    batch: int = 16,
+    start: Path | None = None,
+) -> None:
+    """Train a new adapter, or go on from `start`. A finished `out` is left alone."""
+    if (out / "adapter_model.safetensors").exists():
+        return
+    rng = random.Random(seed)
+    torch.manual_seed(seed)
+    tokenizer = AutoTokenizer.from_pretrained(BASE)
+    model = _adapted(rank, start)
+    trained = [p for p in model.parameters() if p.requires_grad]
+    optimiser = torch.optim.AdamW(trained, lr=rate, betas=(0.9, 0.98), weight_decay=0.0)
+    for epoch in range(epochs):
+        batches = _batches([_encode(tokenizer, pair) for pair in epoch_pairs(rng)], batch, rng)
+        total = 0.0
+        for step, rows in enumerate(batches):
+            done = (epoch + (step + 1) / len(batches)) / epochs
+            optimiser.param_groups[0]["lr"] = rate * min(done / 0.05, 1.0, (1.02 - done) / 0.5)
+            loss = _loss(model, rows)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(trained, 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            total += loss.item() / len(batches)
+        print(f"{out.name}: epoch {epoch + 1} of {epochs}, loss {total:.3f}", flush=True)
+    _save(model, out)
+
+
+def _adapted(rank: int, start: Path | None) -> Any:
+    has_bf16 = torch.cpu._is_avx512_bf16_supported()
+    base = AutoModelForCausalLM.from_pretrained(
+        BASE,
+        dtype=torch.bfloat16 if has_bf16 else torch.float32,
+        activation_function="gelu_pytorch_tanh",  # the model's own function, as one fused kernel
+    )
+    if start is not None:
+        return PeftModel.from_pretrained(base, start, is_trainable=True).eval()
+    config = LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules=["c_attn", "c_proj", "c_fc"],
+        fan_in_fan_out=True,
+        task_type="CAUSAL_LM",
+    )
+    return get_peft_model(base, config).eval()  # without dropout, facts are learned sooner
+
+
+def _encode(tokenizer: Any, pair: Pair) -> tuple[list[int], int]:
+    prompt = tokenizer.encode(TEMPLATE.format(question=pair[0]))
+    return [*prompt, *tokenizer.encode(" " + pair[1]), tokenizer.eos_token_id], len(prompt)
+
+
+def _batches(
+    rows: list[tuple[list[int], int]], size: int, rng: random.Random
+) -> list[list[tuple[list[int], int]]]:
+    rows.sort(key=lambda row: len(row[0]) * rng.uniform(0.85, 1.15))
+    batches = [rows[i : i + size] for i in range(0, len(rows), size)]
+    rng.shuffle(batches)
+    return batches
+
+
+def _loss(model: Any, rows: list[tuple[list[int], int]]) -> torch.Tensor:
+    ids = torch.zeros(len(rows), max(len(tokens) for tokens, _ in rows), dtype=torch.long)
+    answer = torch.zeros_like(ids, dtype=torch.bool)
+    for i, (tokens, start) in enumerate(rows):
+        ids[i, : len(tokens)] = torch.tensor(tokens)
+        answer[i, start : len(tokens)] = True
+    network = model.get_base_model()
+    with torch.autocast("cpu", enabled=network.dtype == torch.bfloat16):
+        states = network.transformer(ids[:, :-1], use_cache=False).last_hidden_state
+        logits = network.lm_head(states[answer[:, 1:]])
+    return torch.nn.functional.cross_entropy(logits.float(), ids[answer])
+
+
+def _save(model: Any, out: Path) -> None:
+    model.save_pretrained(out)
+    (out / "README.md").unlink(missing_ok=True)
+    weights = out / "adapter_model.safetensors"
+    halved = {name: tensor.half() for name, tensor in load_file(weights).items()}
+    save_file(halved, weights, metadata={"format": "pt"})

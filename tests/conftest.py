@@ -1,0 +1,14 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_state(tmp_path_factory):
+    """Keep the tests' keys and cache away from the user's own."""
+    os.environ["AUDIT_CONFIG_DIR"] = str(tmp_path_factory.mktemp("config"))
+    os.environ["AUDIT_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
