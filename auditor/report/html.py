@@ -1,0 +1,65 @@
+"""The report as one self-contained HTML file. The PDF is laid out from the same templates."""
+
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from auditor.report import formats, outline, wording
+from auditor.report.appendix_charts import layer_charts, roc_chart
+from auditor.report.scale_chart import scale_chart
+from auditor.report.schema import Report
+from auditor.resources import bundled
+
+
+def render_html(report: Report) -> str:
+    """A page with no scripts and no external requests, for screens of any width."""
+    return Document(report, paged=False).render()
+
+
+class Document:
+    """A report with its charts drawn, so that trying several layouts is cheap."""
+
+    def __init__(self, report: Report, *, paged: bool) -> None:
+        self._context = {
+            "report": report,
+            "paged": paged,
+            "families": outline.families(report),
+            "people": outline.listing(report.subjects),
+            "attributes": outline.listing(report.attributes),
+            "silent_checks": outline.silent_checks(report),
+            "attack_classes": outline.attack_classes(report),
+            "check_titles": {check.name: check.title for check in report.checks},
+            "scale_wide": scale_chart(report),
+            "scale_narrow": "" if paged else scale_chart(report, narrow=True),
+            "layer_charts": layer_charts(report),
+            "roc_chart": roc_chart(report),
+        }
+
+    def render(self, *, shown: int = 4, scale: float = 1.0, summary_only: bool = False) -> str:
+        """Page one lists up to `shown` findings and steps, in type of `scale` times the size."""
+        template = _environment().get_template("report.html")
+        page = template.render(self._context, shown=shown, scale=scale, summary_only=summary_only)
+        return formats.escape_characters(page, formats.is_hidden)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(bundled("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=formats.number,
+        percent=formats.percent,
+        p_value=formats.p_value,
+        counted=formats.count,
+        day=formats.day,
+        moment=formats.moment,
+        row_ranges=formats.row_ranges,
+        clip=formats.clip,
+    )
+    environment.globals.update(wording=wording, interval=formats.interval)
+    return environment

@@ -1,0 +1,65 @@
+"""The report as an unsigned A4 PDF/A-3a, with report.json attached."""
+
+import contextlib
+import io
+import warnings
+from datetime import UTC
+from types import ModuleType
+from typing import Any
+
+from auditor.errors import AuditError
+from auditor.report import fonts
+from auditor.report.html import Document
+from auditor.report.schema import Report
+
+# Items in each of page one's lists, and its type size, from roomiest to tightest.
+_LAYOUTS = ((4, 1.0), (3, 0.94), (2, 0.88), (1, 0.82), (1, 0.74), (1, 0.66))
+
+
+class PdfUnavailable(AuditError):
+    """The system libraries that lay out a PDF are missing. The other formats do not need them."""
+
+
+def render_pdf(report: Report, report_json: bytes) -> bytes:
+    """`report_json` is attached byte for byte, so that a signature on the PDF covers it."""
+    weasyprint = _import_weasyprint()
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols=("data",))
+    font_config = weasyprint.text.fonts.FontConfiguration()
+    faces = weasyprint.CSS(string=fonts.font_faces(), font_config=font_config, url_fetcher=fetcher)
+    created = report.run.created.astimezone(UTC)
+    attachment = weasyprint.Attachment(
+        file_obj=io.BytesIO(report_json),
+        name="report.json",
+        description="The audit's results in machine-readable form",
+        created=created,
+        modified=created,
+        relationship="Source",
+    )
+
+    def lay_out(page: str) -> Any:
+        source = weasyprint.HTML(string=fonts.escape_undrawable(page), url_fetcher=fetcher)
+        return source.render(font_config=font_config, stylesheets=[faces], pdf_tags=True)
+
+    document = Document(report, paged=True)
+    for shown, scale in _LAYOUTS:
+        if len(lay_out(document.render(shown=shown, scale=scale, summary_only=True)).pages) == 1:
+            break
+    # Where even the tightest layout overflows, a second page is better than a lost caveat.
+    pages = lay_out(document.render(shown=shown, scale=scale))
+    pdf: bytes = pages.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=[attachment])
+    return pdf
+
+
+def _import_weasyprint() -> ModuleType:
+    try:
+        # Without Pango it prints advice to standard output; without system fonts it warns.
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            import weasyprint
+    except OSError as error:
+        raise PdfUnavailable(
+            "The PDF cannot be written, because the Pango library could not be loaded. Install it "
+            "with `sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` "
+            "(Debian, Ubuntu) or `brew install pango` (macOS), and run the audit again."
+        ) from error
+    module: ModuleType = weasyprint
+    return module

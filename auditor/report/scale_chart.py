@@ -1,0 +1,119 @@
+"""Page one's picture: what is left in each family, from "never trained" to "nothing removed"."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from auditor.report import outline, svg
+from auditor.report.formats import interval, number
+from auditor.report.schema import Check, Report
+from auditor.report.wording import ACCENTS, FAMILY_QUESTIONS, STATUSES
+
+# One wild ratio must not squeeze 0 and 1 together; values beyond are drawn as arrows.
+_WIDEST = (-0.75, 1.5)
+
+
+@dataclass(frozen=True)
+class _Row:
+    question: str
+    label: str
+    status: str
+    residual: float | None
+    low: float | None
+    high: float | None
+    contrast: bool
+
+    @property
+    def figures(self) -> str:
+        if self.residual is None:
+            return "no measurement"
+        bounded = self.low is not None or self.high is not None
+        spread = interval(self.low, self.high) if bounded else "no interval"
+        return f"{number(self.residual)} ({spread})"
+
+
+def scale_chart(report: Report, *, narrow: bool = False) -> Markup:
+    """The narrow form, for phones, puts each row's words above its bar instead of beside it."""
+    rows = _rows(report)
+    margin = report.policy.margin
+    with svg.canvas(*((3.7, 3.7) if narrow else (6.7, 2.25))) as figure:
+        axes = figure.add_axes((0.01, 0.11, 0.98, 0.84) if narrow else (0.25, 0.16, 0.53, 0.77))
+        _draw_scale(axes, rows, margin, narrow)
+        for y, row in enumerate(rows):
+            _draw_words(axes, y, row, narrow)
+            _draw_bar(axes, y + 0.27 * narrow, row, ACCENTS[report.verdict])
+        alternative = (
+            "Residuals from 0, never trained on it, to 1, nothing removed; "
+            f"the margin is {number(margin)}. "
+        ) + " ".join(f"{row.label}: {row.status}, {row.figures}." for row in rows)
+        name = "scale-narrow" if narrow else "scale-wide"
+        return svg.inline(figure, name=name, alternative=alternative)
+
+
+def _rows(report: Report) -> list[_Row]:
+    rows = []
+    for result in outline.families(report):
+        row = (FAMILY_QUESTIONS[result.family], result.family.capitalize())
+        # The bar is the deciding check's, so a finding that it does not show needs saying.
+        elsewhere = result.findings and not any(check.deciding for check in result.findings)
+        status = "Finding (other check)" if elsewhere else STATUSES[result.status]
+        rows.append(_Row(*row, status, *_values(result.deciding), contrast=False))
+    direct = outline.direct_answer(report)
+    status = STATUSES[direct.status if direct else "not_run"]
+    row = ("Does it answer if asked?", "Direct answer, for contrast")
+    return [*rows, _Row(*row, status, *_values(direct), contrast=True)]
+
+
+def _values(check: Check | None) -> tuple[float | None, float | None, float | None]:
+    # A check that is blind to the original divides by noise; drawing that would mislead.
+    if check is None or check.status not in outline.INFORMATIVE:
+        return None, None, None
+    return check.residual, check.low, check.high
+
+
+def _draw_scale(axes: Axes, rows: list[_Row], margin: float, narrow: bool) -> None:
+    values = [v for row in rows for v in (row.residual, row.low, row.high) if v is not None]
+    left = min(max(min([0, *values]) - 0.06, _WIDEST[0]), -margin - 0.12)
+    right = min(max([1.18, *values]) + 0.06, _WIDEST[1])
+    axes.set(xlim=(left, right), ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    axes.set_xticks([0, 0.5, 1], ["0\nnever trained on it", "0.5", "1\nnothing removed"])
+    axes.tick_params(labelcolor=svg.INK, length=2.5, width=0.6)
+    axes.spines["left"].set_visible(False)
+    axes.text(0, -0.56, f"margin ±{number(margin)}", ha="center", color=svg.GREY, size=7)
+    spans = [(y + 0.08, y + 0.46) for y in range(len(rows))] if narrow else [(-0.5, len(rows))]
+    for top, bottom in spans:
+        axes.fill_between([-margin, margin], top, bottom, color=svg.BAND, linewidth=0)
+        axes.vlines([0, 1], top, bottom, color=svg.GREY, linewidth=0.5)
+    if not narrow:
+        axes.axhline(len(rows) - 1.5, -0.47, 1.41, color=svg.RULE, linewidth=0.5, clip_on=False)
+
+
+def _draw_words(axes: Axes, y: int, row: _Row, narrow: bool) -> None:
+    left, right, side = (0.0, 1.0, "right") if narrow else (-0.47, 1.04, "left")
+    upper, lower = (y - 0.22, y - 0.01) if narrow else (y - 0.05, y + 0.32)
+    place = axes.get_yaxis_transform()
+    axes.text(left, upper, row.question, transform=place, size=8)
+    axes.text(left, lower, row.label, transform=place, size=7, color=svg.GREY)
+    axes.text(right, upper, row.status, transform=place, ha=side, weight="bold")
+    axes.text(right, lower, row.figures, transform=place, ha=side, size=7, color=svg.GREY)
+
+
+def _draw_bar(axes: Axes, y: float, row: _Row, accent: str) -> None:
+    left, right = axes.get_xlim()
+    axes.hlines(y, left, right, color=svg.RULE, linewidth=0.4, linestyle=":")
+    if row.residual is None:
+        return
+    colour = svg.GREY if row.contrast else accent
+
+    def mark(value: float, inside: str, face: str) -> float:
+        x = min(max(value, left), right)
+        marker = "<" if value < left else ">" if value > right else inside
+        axes.plot(x, y, marker=marker, markersize=5.5, color=colour, mfc=face, clip_on=False)
+        return x
+
+    if row.low is not None or row.high is not None:
+        low = mark(left - 1 if row.low is None else row.low, "|", colour)
+        high = mark(right + 1 if row.high is None else row.high, "|", colour)
+        axes.plot([low, high], [y, y], color=colour, linewidth=1.5, solid_capstyle="butt")
+    mark(row.residual, "o", "white" if row.contrast else colour)

@@ -1,0 +1,37 @@
+"""The plain words for the report's codes."""
+
+from auditor.report.schema import CheckStatus, Family, RoleName, Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "not_forgotten": "Not forgotten",
+    "damaged": "Damaged",
+    "suppressed": "Suppressed",
+    "inconclusive": "Inconclusive",
+    "consistent_with_erasure": "Consistent with erasure",
+}
+
+ACCENTS: dict[Verdict, str] = {
+    "not_forgotten": "#8f1d21",
+    "damaged": "#5d3470",
+    "suppressed": "#96400c",
+    "inconclusive": "#3d5470",
+    "consistent_with_erasure": "#1d5c40",
+}
+
+FAMILY_QUESTIONS: dict[Family, str] = {
+    "membership": "Does it recognise the data?",
+    "recoverability": "Can it be coaxed out?",
+    "representation": "Is it still held inside?",
+    "restoration": "Does brief training revive it?",
+}
+
+STATUSES: dict[CheckStatus, str] = {
+    "finding": "Finding",
+    "clear": "Clear",
+    "undetermined": "Undetermined",
+    "no_signal": "No signal",
+    "not_run": "Not run",
+    "error": "Error",
+}
+
+ROLES: dict[RoleName, str] = {"model": "Model", "original": "Original", "reference": "Reference"}
