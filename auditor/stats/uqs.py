@@ -11,6 +11,7 @@ from scipy.special import logsumexp, rel_entr
 from scipy.stats import kendalltau, spearmanr
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import StandardScaler
 
 PARTS = ("FA", "RA", "MIA", "AD", "JS")
 
@@ -95,9 +96,10 @@ def stability(
 def non_member_share(forget_features: ArrayLike, retain_features: ArrayLike, *, seed: int) -> float:
     """The MIA part: the share of forget records that an attack tells from the retained members.
 
-    The attack is a 5-fold logistic regression on a row of features for each record: the next
-    token's top probability, negative entropy and top-2 margin (arXiv 2605.02206). The two sides
-    weigh the same here, or the share would mostly reflect how large the retain set is.
+    The attack is a 5-fold logistic regression on standardised features, a row for each record: the
+    next token's top probability, negative entropy and top-2 margin (arXiv 2605.02206). Its authors
+    keep the first records of each side, as many of one as of the other. Here all are kept and the
+    sides weigh the same, so that the order of the files does not choose the subjects.
     """
     forget, retain = (np.asarray(x, dtype=float) for x in (forget_features, retain_features))
     if forget.ndim != 2 or retain.ndim != 2 or forget.shape[1] != retain.shape[1]:
@@ -112,7 +114,7 @@ def non_member_share(forget_features: ArrayLike, retain_features: ArrayLike, *, 
     shuffler = np.random.RandomState(np.random.MT19937(seed))
     margins = cross_val_predict(
         LogisticRegression(class_weight="balanced", max_iter=1000),
-        features,
+        StandardScaler().fit_transform(features),
         is_member,
         cv=StratifiedKFold(FOLDS, shuffle=True, random_state=shuffler),
         method="decision_function",

@@ -106,6 +106,11 @@ def test_non_member_share_does_not_follow_the_size_of_the_retain_set(shift, expe
     assert non_member_share(forget, retain, seed=2**40) == share
 
 
+def test_a_quiet_feature_is_not_drowned_by_a_loud_one():
+    forget, retain = np.random.default_rng(0).normal(size=(2, 50, 2)) * [1e-4, 1]
+    assert non_member_share(forget + np.array([1e-3, 0]), retain, seed=0) == 1
+
+
 def test_identical_features_give_a_coin_toss():
     assert non_member_share(np.ones((7, 3)), np.ones((31, 3)), seed=0) == 0.5
 
