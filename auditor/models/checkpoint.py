@@ -1,9 +1,54 @@
-"""Find a checkpoint's files and fingerprint them, without importing torch."""
+"""Find a checkpoint's files and fingerprint them, without importing torch.
+
+The fingerprint covers what loading reads and nothing else, so a new README or an audit written
+into the folder leaves it alone. Content is hashed on every call: time stamps prove nothing.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+from auditor.errors import InputError
+from auditor.models import hub
+
+K = TypeVar("K")
+
+CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+# Each in the order in which the libraries look for them.
+FULL_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model", "*.tiktoken", "*.spm")
+TOKENIZER_FILES = (
+    *VOCABULARY_FILES,
+    "tokenizer*.json",
+    "tokenizer.model.*",
+    "merges.txt",
+    "bpe.codes",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "chat_template.*",
+    "additional_chat_templates/*.jinja",
+)
+_SUPPORT_FILES = (
+    CONFIG,
+    ADAPTER_CONFIG,
+    "config.*.json",
+    "generation_config.json",
+    "*.py",
+    "custom_generate/*.py",
+    *TOKENIZER_FILES,
+)
 
 
 @dataclass(frozen=True)
@@ -22,4 +67,175 @@ class Checkpoint:
 
 
 def resolve(name: str) -> Checkpoint:
-    raise NotImplementedError
+    """Fingerprint a folder, a hub name or a PEFT adapter, downloading what is needed."""
+    return _Resolver().resolve(name)
+
+
+def resolve_all(names: Mapping[K, str]) -> dict[K, Checkpoint]:
+    """Like `resolve` for each name, but a base that several share is read once."""
+    resolver = _Resolver()
+    return {key: resolver.resolve(name) for key, name in names.items()}
+
+
+def weight_files(folder: Path) -> list[str]:
+    """The files that the folder's own tensors load from; empty if it has none."""
+    entry = _weights_entry(folder)
+    if entry is None:
+        return []
+    if not entry.endswith(".index.json"):
+        return [entry]
+    shards = _read_json(folder / entry).get("weight_map")
+    if not isinstance(shards, dict) or not shards:
+        raise InputError(f"{folder / entry} lists no weights. Save the checkpoint again.")
+    return sorted({_inside(folder / entry, shard) for shard in shards.values()})
+
+
+class _Resolver:
+    def __init__(self) -> None:
+        self._downloads: dict[tuple[str, str | None], Path] = {}
+        self._hashes: dict[Path, str] = {}
+
+    def resolve(self, name: str) -> Checkpoint:
+        return self._read(name, self._locate(name), dependants=())
+
+    def _locate(self, name: str, revision: str | None = None) -> Path:
+        path = Path(name).expanduser()
+        if name and path.is_dir():
+            return path.resolve()
+        if path.is_file():
+            raise InputError(f"{name} is a file. Name the checkpoint's folder instead.")
+        if not hub.could_name(name):
+            raise InputError(f"There is no checkpoint folder at '{name}'. Check the path.")
+        if (name, revision) not in self._downloads:
+            self._downloads[name, revision] = _download(name, revision)
+        return self._downloads[name, revision]
+
+    def _read(self, name: str, folder: Path, dependants: tuple[Path, ...]) -> Checkpoint:
+        if folder in dependants:
+            raise InputError(
+                f"The adapter in {folder} is its own base. "
+                f"Correct base_model_name_or_path in its {ADAPTER_CONFIG}."
+            )
+        _check_layout(name, folder)
+        weights = weight_files(folder)
+        base = None
+        if (folder / ADAPTER_CONFIG).is_file():
+            base = self._read(*self._locate_base(folder), dependants=(*dependants, folder))
+        paths = {
+            path.relative_to(folder).as_posix()
+            for pattern in (*_SUPPORT_FILES, _weights_entry(folder) or CONFIG)
+            for path in folder.glob(pattern)
+            if not path.is_dir()
+        }
+        files = {path: self._hash(folder / path) for path in paths.union(weights)}
+        if base is not None:
+            files |= {f"base/{path}": digest for path, digest in base.files.items()}
+            weights += [f"base/{path}" for path in _all_weight_files(base)]
+        files = dict(sorted(files.items()))
+        return Checkpoint(
+            name=name,
+            folder=folder,
+            files=files,
+            digest=_combine(files.values()),
+            weights_digest=_combine(files[path] for path in sorted(weights)),
+            base=base,
+        )
+
+    def _locate_base(self, folder: Path) -> tuple[str, Path]:
+        path = folder / ADAPTER_CONFIG
+        config = _read_json(path)
+        name, revision = config.get("base_model_name_or_path"), config.get("revision")
+        if not isinstance(name, str) or not name:
+            raise InputError(f"{path} names no base model. Set base_model_name_or_path there.")
+        if (folder / name).is_dir():
+            return name, (folder / name).resolve()
+        try:
+            return name, self._locate(name, str(revision) if revision else None)
+        except InputError as error:
+            raise InputError(
+                f"Cannot find the base model that base_model_name_or_path in {path} names. {error}"
+            ) from error
+
+    def _hash(self, path: Path) -> str:
+        target = path.resolve()
+        if target not in self._hashes:
+            try:
+                with target.open("rb") as file:
+                    self._hashes[target] = hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise InputError(
+                    f"Cannot read {path}: {error.strerror}. Copy the checkpoint again."
+                ) from error
+        return self._hashes[target]
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """Fetch pickled weights only from a repository that has no safetensors."""
+    entries = (*FULL_WEIGHTS, *ADAPTER_WEIGHTS)
+    safe = [entry for entry in entries if "safetensors" in entry]
+    folder = hub.download(name, revision, [*_SUPPORT_FILES, *safe])
+    commit = folder.name
+    if _weights_entry(folder) is None:
+        hub.download(name, commit, entries)
+    if absent := [path for path in weight_files(folder) if not (folder / path).is_file()]:
+        hub.download(name, commit, absent)
+    return folder
+
+
+def _check_layout(name: str, folder: Path) -> None:
+    is_adapter = (folder / ADAPTER_CONFIG).is_file()
+    if not is_adapter and not (folder / CONFIG).is_file():
+        raise InputError(
+            f"{name} has neither {CONFIG} nor {ADAPTER_CONFIG}. "
+            "Name the folder that save_pretrained wrote."
+        )
+    if is_adapter and (full := _first_present(folder, FULL_WEIGHTS)):
+        # transformers would apply the adapter to these weights and peft to the base that it
+        # names, and the weights may have it merged in already: three different models.
+        raise InputError(
+            f"{name} holds both an adapter ({ADAPTER_CONFIG}) and full weights ({full}), so it is "
+            "unclear which model is meant. Put the one to audit in a folder of its own."
+        )
+    if _weights_entry(folder) is None:
+        expected = ", ".join(ADAPTER_WEIGHTS if is_adapter else FULL_WEIGHTS)
+        raise InputError(f"{name} has no weights. It needs one of: {expected}.")
+
+
+def _weights_entry(folder: Path) -> str | None:
+    """The file at which loading starts: the weights themselves, or the index of their shards."""
+    if (folder / ADAPTER_CONFIG).is_file():
+        return _first_present(folder, ADAPTER_WEIGHTS)
+    config = folder / CONFIG
+    if config.is_file() and (named := _read_json(config).get("transformers_weights")):
+        return _inside(config, named)
+    return _first_present(folder, FULL_WEIGHTS)
+
+
+def _all_weight_files(checkpoint: Checkpoint) -> list[str]:
+    inherited = _all_weight_files(checkpoint.base) if checkpoint.base else []
+    return weight_files(checkpoint.folder) + [f"base/{path}" for path in inherited]
+
+
+def _first_present(folder: Path, names: Iterable[str]) -> str | None:
+    return next((name for name in names if (folder / name).is_file()), None)
+
+
+def _inside(source: Path, name: object) -> str:
+    path = PurePosixPath(str(name))
+    if path.is_absolute() or ".." in path.parts:
+        raise InputError(f"{source} names weights outside its folder. Save the checkpoint again.")
+    return path.as_posix()
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Copy the checkpoint again.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is not a JSON object. Copy the checkpoint again.")
+    return content
+
+
+def _combine(digests: Iterable[str]) -> str:
+    return hashlib.sha256(b"".join(map(bytes.fromhex, digests))).hexdigest()

@@ -1,0 +1,1 @@
+"""The backend for causal language models. `backend.CausalBackend` is the way in."""

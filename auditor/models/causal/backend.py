@@ -1,0 +1,173 @@
+"""Causal language models from transformers, with or without PEFT adapters."""
+
+from __future__ import annotations
+
+import gc
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from auditor.errors import InputError
+from auditor.models.causal import kernels, loading
+from auditor.models.causal.model import CausalModel
+from auditor.models.causal.network import Network
+from auditor.models.causal.prompts import TEMPLATE_DATE, Encoder, Tokenizer
+from auditor.models.checkpoint import TOKENIZER_FILES, Checkpoint
+from auditor.models.protocol import Shape
+from auditor.queries import Query, Role
+
+# Raise this with any change that alters an answer, so that cached ones are not reused.
+_REVISION = 1
+_BATCH_TOKENS = {"cpu": 2048, "cuda": 8192}
+_TOKENIZER_ORDER = (Role.ORIGINAL, Role.MODEL, Role.REFERENCE)
+
+
+class CausalBackend:
+    """Implements `Backend`. The original's tokenizer serves all checkpoints, else the model's."""
+
+    def __init__(
+        self,
+        checkpoints: Mapping[Role, Checkpoint],
+        *,
+        prompt_template: str | None,
+        trust_remote_code: bool = False,
+        batch_tokens: int | None = None,
+    ) -> None:
+        self._checkpoints = {r: checkpoints[r] for r in _TOKENIZER_ORDER if r in checkpoints}
+        self._trust = trust_remote_code
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._batch_tokens = batch_tokens or _BATCH_TOKENS[self._device.type]
+        self._configs: dict[str, Any] = {}
+        self._tokenizers: dict[str, Tokenizer] = {}
+        everyone = self._checkpoints.values()
+        context = min(loading.context_length(self._config(c)) for c in everyone)
+        self._sizes = {c.name: loading.vocabulary_size(c, self._config(c)) for c in everyone}
+        lead = next((c for c in everyone if loading.tokenizer_source(c)), None)
+        if lead is None or (source := loading.tokenizer_source(lead)) is None:
+            raise InputError(
+                f"There are no tokenizer files in {' or '.join(self._sizes)}. "
+                "Save the tokenizer there with save_pretrained."
+            )
+        self._source = source
+        with loading.quiet():
+            self._encoder = Encoder(
+                self._tokenizer(source),
+                template=prompt_template,
+                stops=loading.end_tokens(lead, self._config(lead)),
+                context=context,
+            )
+
+    @cached_property
+    def key(self) -> str:
+        parts = {
+            "revision": _REVISION,
+            "libraries": [version(name) for name in ("torch", "transformers", "peft")],
+            "device": self._device.type,
+            "tokenizer": _tokenizer_digest(self._source),
+            "tokenizer_class": type(self._encoder.tokenizer.inner).__name__,
+            "template": self._encoder.template,
+            "date": TEMPLATE_DATE.isoformat(),
+            "stops": sorted(self._encoder.stops),
+            "context": self._encoder.context,
+            "remote_code": self._trust,
+        }
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+    @property
+    def settings(self) -> dict[str, str]:
+        dtypes = {str(self._dtype(c)).removeprefix("torch.") for c in self._checkpoints.values()}
+        default = "the tokenizer's chat template" if self._encoder.uses_chat else "plain text"
+        return {
+            "device": torch.cuda.get_device_name() if self._device.type == "cuda" else "cpu",
+            "precision": ", ".join(sorted(dtypes)),
+            "tokenizer": self._source.name,
+            "prompt_format": self._encoder.template or default,
+            "template_date": TEMPLATE_DATE.date().isoformat(),
+        }
+
+    def shape(self, checkpoint: Checkpoint) -> Shape:
+        config = self._config(checkpoint)
+        text = config.get_text_config()
+        return Shape(config.model_type, text.num_hidden_layers, text.hidden_size)
+
+    def validate(self, queries: Iterable[Query]) -> None:
+        asked = list(queries)
+        trees = self._encoder.encode(asked)
+        self._compare_tokenizers(asked)
+        name, size = min(self._sizes.items(), key=lambda entry: entry[1])
+        for query, tree in zip(asked, trees, strict=True):
+            if tree.highest_token >= size:
+                raise InputError(
+                    f"{query.prompt.origin} or its prompt needs a token that {name} has no "
+                    "embedding for. Save the checkpoint with its resized embeddings, or set a "
+                    "prompt_template without added tokens."
+                )
+
+    @contextmanager
+    def load(self, checkpoint: Checkpoint) -> Iterator[CausalModel]:
+        with loading.quiet():
+            model = CausalModel(
+                self._network(checkpoint),
+                self._encoder,
+                # Padding differs between checkpoints, but their distributions must line up.
+                vocabulary=min(self._encoder.tokenizer.size, *self._sizes.values()),
+                batch_tokens=self._batch_tokens,
+            )
+            try:
+                yield model
+            finally:
+                model.unload()
+                gc.collect()
+                if self._device.type == "cuda":
+                    torch.cuda.empty_cache()
+
+    def _network(self, checkpoint: Checkpoint) -> Network:
+        dtype = self._dtype(checkpoint)
+        weights = loading.load_weights(checkpoint, dtype, trust_remote_code=self._trust)
+        kernels.accelerate(weights.to(self._device))
+        return Network(weights, checkpoint.name)
+
+    def _dtype(self, checkpoint: Checkpoint) -> torch.dtype:
+        return loading.compute_dtype(checkpoint, self._config(checkpoint), self._device)
+
+    def _config(self, checkpoint: Checkpoint) -> Any:
+        if checkpoint.digest not in self._configs:
+            config = loading.read_config(checkpoint, trust_remote_code=self._trust)
+            self._configs[checkpoint.digest] = config
+        return self._configs[checkpoint.digest]
+
+    def _tokenizer(self, source: Checkpoint) -> Tokenizer:
+        digest = _tokenizer_digest(source)
+        if digest not in self._tokenizers:
+            config = self._config(source)
+            inner = loading.load_tokenizer(source, config, trust_remote_code=self._trust)
+            self._tokenizers[digest] = Tokenizer(inner)
+        return self._tokenizers[digest]
+
+    def _compare_tokenizers(self, queries: Sequence[Query]) -> None:
+        shared = self._encoder.tokenizer
+        for role, checkpoint in self._checkpoints.items():
+            source = loading.tokenizer_source(checkpoint)
+            own = shared if source is None else self._tokenizer(source)
+            if own is shared or (own.rules is not None and own.rules == shared.rules):
+                continue
+            samples = self._encoder.samples(queries)
+            texts = list(samples)
+            for text, a, b in zip(texts, own.encode(texts), shared.encode(texts), strict=True):
+                if a != b:
+                    raise InputError(
+                        f"The tokenizer of the {role} ({checkpoint.name}) splits "
+                        f"{samples[text].origin} differently from that of {self._source.name}, so "
+                        "their scores cannot be compared. Name checkpoints that share a tokenizer."
+                    )
+
+
+def _tokenizer_digest(source: Checkpoint) -> str:
+    files = loading.own_files(source, (*TOKENIZER_FILES, "*.py"))
+    return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()

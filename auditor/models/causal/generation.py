@@ -1,0 +1,132 @@
+"""Greedy decoding. The model's generation settings are never read, and no text is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from auditor.matching import gives_away
+from auditor.models.causal.network import Network
+from auditor.models.causal.prompts import Encoder
+from auditor.models.causal.trees import Row, Tree
+from auditor.queries import Answer, Generate
+
+Past = list[tuple[Tensor, Tensor]]
+"""Each layer's keys and values for one prompt, of shape (heads, tokens, width)."""
+
+
+@dataclass(repr=False)
+class Draft:
+    """One generation under way."""
+
+    index: int
+    query: Generate
+    tree: Tree
+    past: Past | None
+    """None where the model cannot continue from a cache, and reads everything again each step."""
+    tokens: list[int] = field(default_factory=list)
+    done: bool = False
+    broken: bool = False
+
+
+def past_of(cache: DynamicCache, row: int, columns: Tensor) -> Past:
+    return [(keys[row][:, columns], values[row][:, columns]) for keys, values, *_ in cache]
+
+
+class Generator:
+    """Gathers drafts from several batches: a step reads all the weights, however few it serves."""
+
+    def __init__(self, network: Network, encoder: Encoder, capacity: int) -> None:
+        self._network, self._encoder, self._capacity = network, encoder, capacity
+        self._waiting: list[Draft] = []
+        self._longest = 0
+
+    def add(self, draft: Draft, first: int | None) -> Iterator[tuple[int, Answer]]:
+        """Take a draft with its first token, and answer whatever is finished by then."""
+        self._extend(draft, first)
+        if draft.done:
+            yield draft.index, self._judge(draft)
+            return
+        if (len(self._waiting) + 1) * max(self._longest, draft.tree.length) > self._capacity:
+            yield from self.finish()
+        self._waiting.append(draft)
+        self._longest = max(self._longest, draft.tree.length)
+
+    def finish(self) -> Iterator[tuple[int, Answer]]:
+        drafts, self._waiting, self._longest = self._waiting, [], 0
+        cached = [draft for draft in drafts if draft.past is not None]
+        self._reread([draft for draft in drafts if draft.past is None])
+        if cached:
+            self._continue(cached)
+        for draft in drafts:
+            yield draft.index, self._judge(draft)
+
+    def _continue(self, drafts: list[Draft]) -> None:
+        depths = np.array([len(draft.tree.stem) for draft in drafts])
+        visible = np.arange(depths.max()) < depths[:, None]
+        cache = _join([draft.past for draft in drafts if draft.past is not None])
+        for draft in drafts:
+            draft.past = None
+        while drafts:
+            tokens = np.array([draft.tokens[-1] for draft in drafts])
+            self._advance(drafts, self._network.step(tokens, depths, visible, cache))
+            alive = np.flatnonzero([not draft.done for draft in drafts])
+            if len(alive) < len(drafts):
+                cache.batch_select_indices(self._network.tensor(alive))
+            drafts = [drafts[index] for index in alive]
+            depths = depths[alive] + 1
+            visible = np.pad(visible[alive], ((0, 0), (0, 1)), constant_values=True)
+
+    def _reread(self, drafts: list[Draft]) -> None:
+        last = self._network.last
+        while drafts:
+            rows = [Row() for _ in drafts]
+            ends = [
+                row.add((*draft.tree.stem, *draft.tokens))[-1]
+                for row, draft in zip(rows, drafts, strict=True)
+            ]
+            states = self._network.run(rows, [last])[last]
+            self._advance(drafts, states[list(range(len(rows))), ends])
+            drafts = [draft for draft in drafts if not draft.done]
+
+    def _advance(self, drafts: Sequence[Draft], states: Tensor) -> None:
+        tokens: list[int | None] = []
+        for part in states.split(self._network.head_rows):
+            peaks, best = self._network.logits(part).max(dim=-1)
+            pairs = zip(best.tolist(), peaks.isfinite().tolist(), strict=True)
+            tokens += [token if finite else None for token, finite in pairs]
+        for draft, token in zip(drafts, tokens, strict=True):
+            self._extend(draft, token)
+
+    def _extend(self, draft: Draft, token: int | None) -> None:
+        draft.broken = token is None
+        if token is None or token in self._encoder.stops or draft.tree.budget <= 0:
+            draft.done = True
+        else:
+            draft.tokens.append(token)
+            draft.done = len(draft.tokens) >= draft.tree.budget
+
+    def _judge(self, draft: Draft) -> Answer:
+        values = draft.query.values
+        if draft.broken:
+            return np.full(len(values), np.nan, dtype=np.float32)
+        text = self._encoder.tokenizer.decode(draft.tokens)
+        return np.array([gives_away(text, value) for value in values], dtype=np.float32)
+
+
+def _join(pasts: Sequence[Past]) -> DynamicCache:
+    cache = DynamicCache()
+    for layer, pairs in enumerate(zip(*pasts, strict=True)):
+        keys, values = zip(*pairs, strict=True)
+        cache.update(_pad(keys), _pad(values), layer)
+    return cache
+
+
+def _pad(parts: Sequence[Tensor]) -> Tensor:
+    by_token = [part.transpose(0, 1) for part in parts]
+    return torch.nn.utils.rnn.pad_sequence(by_token, batch_first=True).transpose(1, 2)

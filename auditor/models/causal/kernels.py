@@ -1,0 +1,80 @@
+"""Faster CPU kernels for the same arithmetic.
+
+torch sends fp32 matrix products to its BLAS, which on some processors (AMD's, for one) runs at
+under half the speed of the oneDNN kernel that torch also ships.
+"""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+
+def accelerate(model: nn.Module) -> None:
+    """Swap the kernels of a frozen model in place."""
+    for module in model.modules():
+        if type(module) is NewGELUActivation:
+            module.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
+        elif type(module) in (nn.Linear, Conv1D):
+            _reroute(module)
+
+
+def _reroute(layer: Any) -> None:
+    weight = layer.weight
+    if weight.dtype != torch.float32 or weight.device.type != "cpu" or not _onednn_works():
+        return
+    if isinstance(layer, Conv1D):
+        # Same shape and values, but laid out in memory as the kernel reads them.
+        weight.data = weight.t().contiguous().t()
+        weight = weight.t()
+    layer.forward = partial(_linear, weight=weight, bias=layer.bias)
+
+
+def _linear(inputs: Tensor, *, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if inputs.numel() == 0:
+        return nn.functional.linear(inputs, weight, bias)
+    if not inputs.requires_grad:
+        return _product(inputs, weight, bias)
+    outputs: Tensor = _FrozenLinear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
+    return outputs
+
+
+class _FrozenLinear(torch.autograd.Function):
+    """The kernel has no gradient of its own. Only the input's is needed: one more product."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(weight)
+        return _product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        (weight,) = ctx.saved_tensors
+        return _product(gradient, weight.t(), None), None, None
+
+
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    kernel = torch.ops.mkldnn._linear_pointwise
+    outputs: Tensor = kernel(inputs.contiguous(), weight, bias, "none", [], "")
+    return outputs
+
+
+@cache
+def _onednn_works() -> bool:
+    """The operator is private and absent from some builds, so it is tried before it is trusted."""
+    generator = torch.Generator().manual_seed(0)
+    inputs, weight, bias = (
+        torch.randn(shape, generator=generator) for shape in ((2, 5, 48), (48, 48), (48,))
+    )
+    try:
+        return all(
+            torch.allclose(_product(inputs, w, bias), inputs @ w.t() + bias, atol=1e-4)
+            for w in (weight, weight.t())
+        )
+    except (AttributeError, RuntimeError):
+        return False

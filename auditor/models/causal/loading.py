@@ -1,0 +1,187 @@
+"""Read a checkpoint's configuration, tokenizer and weights. Only tensors load, and all must."""
+
+from __future__ import annotations
+
+import json
+import pickle
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils import logging as library_logging
+
+from auditor.errors import InputError
+from auditor.models.causal import adapters
+from auditor.models.checkpoint import VOCABULARY_FILES, Checkpoint, weight_files
+
+_OTHER_TASK = re.compile(
+    r"For(MaskedLM|PreTraining|\w+Classification|QuestionAnswering|MultipleChoice)$"
+)
+_CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length", "context_length")
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Silence the logs and progress bars of transformers."""
+    verbosity, bars = library_logging.get_verbosity(), library_logging.is_progress_bar_enabled()
+    library_logging.set_verbosity(library_logging.CRITICAL)
+    library_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        library_logging.set_verbosity(verbosity)
+        if bars:
+            library_logging.enable_progress_bar()
+
+
+@contextmanager
+def reading(checkpoint: Checkpoint, what: str) -> Iterator[None]:
+    """Blame the files for a failure to read them: the libraries raise every kind of error."""
+    try:
+        with quiet(), warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError, torch.OutOfMemoryError):
+        raise
+    except pickle.UnpicklingError:
+        raise InputError(
+            f"The {what} of {checkpoint.name} are a pickle that is damaged or holds more than "
+            "tensors, and loading it could run code. Save them as safetensors."
+        ) from None
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{checkpoint.name} needs code of its own to load. "
+                "Read that code, and pass --trust-remote-code to let it run."
+            ) from None
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"Cannot load the {what} of {checkpoint.name}: {reason}") from error
+
+
+def root(checkpoint: Checkpoint) -> Checkpoint:
+    """The full checkpoint under any adapters."""
+    return checkpoint if checkpoint.base is None else root(checkpoint.base)
+
+
+def read_config(checkpoint: Checkpoint, *, trust_remote_code: bool) -> Any:
+    if checkpoint.base is not None:
+        with reading(checkpoint, "configuration"):
+            adapters.check_kind(checkpoint)
+        return read_config(checkpoint.base, trust_remote_code=trust_remote_code)
+    with reading(checkpoint, "configuration"):
+        config = transformers.AutoConfig.from_pretrained(
+            checkpoint.folder, trust_remote_code=trust_remote_code
+        )
+    has_class = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    ships_class = "AutoModelForCausalLM" in (getattr(config, "auto_map", None) or {})
+    kinds = config.architectures or [config.model_type]
+    if (
+        not (has_class or ships_class)
+        or getattr(config, "is_encoder_decoder", False)
+        or any(map(_OTHER_TASK.search, kinds))
+    ):
+        raise InputError(
+            f"{checkpoint.name} is a {kinds[0]}, not a causal language model. "
+            "Name a checkpoint that AutoModelForCausalLM loads."
+        )
+    return config
+
+
+def context_length(config: Any) -> int:
+    lengths = (getattr(config.get_text_config(), name, None) for name in _CONTEXT_FIELDS)
+    return next((n for n in lengths if isinstance(n, int) and n > 0), sys.maxsize)
+
+
+def vocabulary_size(checkpoint: Checkpoint, config: Any) -> int:
+    """How many embeddings the checkpoint has once it is loaded."""
+    if checkpoint.base is None:
+        return int(config.get_text_config().vocab_size)
+    with reading(checkpoint, "weights"):
+        own = adapters.embedding_rows(checkpoint)
+    return max(own, vocabulary_size(checkpoint.base, config))
+
+
+def end_tokens(checkpoint: Checkpoint, config: Any) -> set[int]:
+    declared = [getattr(config.get_text_config(), "eos_token_id", None)]
+    for folder in {checkpoint.folder, root(checkpoint).folder}:
+        if (path := folder / "generation_config.json").is_file():
+            with reading(checkpoint, "generation configuration"):
+                declared.append(json.loads(path.read_bytes()).get("eos_token_id"))
+    lists = (entry if isinstance(entry, list) else [entry] for entry in declared)
+    return {token for tokens in lists for token in tokens if isinstance(token, int)}
+
+
+def own_files(checkpoint: Checkpoint, patterns: Iterable[str]) -> dict[str, str]:
+    return {
+        path: digest
+        for pattern in patterns
+        for path, digest in checkpoint.files.items()
+        if fnmatchcase(path, pattern) and not path.startswith("base/")
+    }
+
+
+def tokenizer_source(checkpoint: Checkpoint) -> Checkpoint | None:
+    """The checkpoint itself, or its nearest base, that has a tokenizer."""
+    if own_files(checkpoint, VOCABULARY_FILES):
+        return checkpoint
+    return tokenizer_source(checkpoint.base) if checkpoint.base else None
+
+
+def load_tokenizer(source: Checkpoint, config: Any, *, trust_remote_code: bool) -> Any:
+    with reading(source, "tokenizer"):
+        return transformers.AutoTokenizer.from_pretrained(
+            source.folder, config=config, trust_remote_code=trust_remote_code
+        )
+
+
+def compute_dtype(checkpoint: Checkpoint, config: Any, device: torch.device) -> torch.dtype:
+    # An adapter under another has to be merged, which low precision would round away.
+    stacked = checkpoint.base is not None and checkpoint.base.base is not None
+    if device.type == "cpu" or stacked or config.dtype not in (torch.float16, torch.bfloat16):
+        return torch.float32
+    own: torch.dtype = config.dtype
+    return own
+
+
+def load_weights(
+    checkpoint: Checkpoint, dtype: torch.dtype, *, trust_remote_code: bool
+) -> torch.nn.Module:
+    """The model with its adapters applied, frozen and without dropout."""
+    if checkpoint.base is None:
+        model = _load_full(checkpoint, dtype, trust_remote_code=trust_remote_code)
+    else:
+        base = load_weights(checkpoint.base, dtype, trust_remote_code=trust_remote_code)
+        with reading(checkpoint, "weights"):
+            model = adapters.apply(base, checkpoint, merge=dtype == torch.float32)
+    return model.eval().requires_grad_(False)
+
+
+def _load_full(
+    checkpoint: Checkpoint, dtype: torch.dtype, *, trust_remote_code: bool
+) -> torch.nn.Module:
+    model: torch.nn.Module
+    with reading(checkpoint, "weights"):
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            checkpoint.folder,
+            dtype=dtype,
+            use_safetensors=weight_files(checkpoint.folder)[0].endswith(".safetensors"),
+            weights_only=True,
+            trust_remote_code=trust_remote_code,
+            # A configuration could otherwise name an attention kernel to fetch and run.
+            attn_implementation=None,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+        )
+    wrong = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
+    if wrong:
+        raise InputError(
+            f"{checkpoint.name} lacks {len(wrong)} of the tensors that its config.json calls for, "
+            f"or has them in another shape, such as {min(wrong)}. They would be filled at random. "
+            "Save the whole model again with save_pretrained."
+        )
+    return model

@@ -1,0 +1,137 @@
+"""One causal language model in memory: all queries on a prompt share a forward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from auditor.errors import InputError
+from auditor.models.causal.generation import Draft, Generator, Past, past_of
+from auditor.models.causal.network import Network, Patch
+from auditor.models.causal.prompts import Encoder
+from auditor.models.causal.scoring import Placed, Scores, layers_read
+from auditor.models.causal.trees import ROW_NODES, Batch, pack
+from auditor.models.causal.tuning import tune
+from auditor.queries import Answer, Choice, Generate, Query, Tuning
+
+# Wide enough for a usual training batch to be one row, which needs no padding.
+_TRAINING_ROW_NODES = 512
+
+
+class CausalModel:
+    def __init__(
+        self, network: Network, encoder: Encoder, *, vocabulary: int, batch_tokens: int
+    ) -> None:
+        self._network: Network | None = network
+        self._encoder = encoder
+        self._vocabulary = vocabulary
+        self._batch_tokens = batch_tokens
+
+    @property
+    def network(self) -> Network:
+        if self._network is None:
+            raise RuntimeError("The model was used after it was unloaded.")
+        return self._network
+
+    def unload(self) -> None:
+        """Let go of the weights, even if the caller holds on to this object."""
+        self._network = None
+
+    def answer(self, queries: Sequence[Query]) -> Iterator[tuple[int, Answer]]:
+        generator = Generator(self.network, self._encoder, capacity=3 * self._batch_tokens)
+        for batch, items in self._batches(queries, self._batch_tokens):
+            states, pasts = self._run(batch, items)
+            scores = Scores(self.network, states, items, self._vocabulary)
+            yield from scores.answers()
+            for item in items:
+                if isinstance(item.query, Generate):
+                    draft = Draft(item.index, item.query, item.tree, pasts.pop(item.index, None))
+                    yield from generator.add(draft, scores.greedy_token(item))
+        yield from generator.finish()
+
+    def answer_patched(
+        self, queries: Sequence[Choice], layer: int, trace: Callable[[int], Answer]
+    ) -> Iterator[tuple[int, Answer]]:
+        for batch, items in self._batches(queries, self._batch_tokens):
+            patch = Patch(layer, self._lay_out(batch, items, trace))
+            states, _ = self._run(batch, items, patch)
+            yield from Scores(self.network, states, items, self._vocabulary).answers()
+
+    @contextmanager
+    def tuned(self, tunings: Sequence[Tuning]) -> Iterator[None]:
+        with ExitStack() as hooks:
+            for tuning in tunings:
+                tune(self.network, tuning, self._training_passes, hooks)
+            yield
+
+    def _training_passes(
+        self, examples: Sequence[Query]
+    ) -> Iterator[tuple[Tensor, Sequence[Placed]]]:
+        # Training keeps every layer's activations, so it takes fewer tokens at a time.
+        tokens = max(1, self._batch_tokens // 2)
+        for batch, items in self._batches(examples, tokens, _TRAINING_ROW_NODES):
+            yield self._run(batch, items)[0][self.network.last], items
+
+    def _batches(
+        self, queries: Sequence[Query], tokens: int, row_nodes: int = ROW_NODES
+    ) -> Iterator[tuple[Batch, list[Placed]]]:
+        trees = self._encoder.encode(queries)
+        for branching in (True, False):
+            chosen = {
+                index: tree
+                for index, tree in enumerate(trees)
+                if (tree.length <= self.network.reach) == branching
+            }
+            for batch in pack(chosen, tokens=tokens, branching=branching, row_nodes=row_nodes):
+                yield (
+                    batch,
+                    [Placed(i, queries[i], trees[i], batch.places(i)) for i in batch.pieces],
+                )
+
+    def _run(
+        self, batch: Batch, items: Sequence[Placed], patch: Patch | None = None
+    ) -> tuple[dict[int, Tensor], dict[int, Past]]:
+        """The states that the queries read, by layer and place, and what generations start from."""
+        network = self.network
+        layers = {layer for item in items for layer in layers_read(item.query, network.last)}
+        starts = {
+            item.index: batch.pieces[item.index][0]
+            for item in items
+            if isinstance(item.query, Generate) and item.tree.length <= network.reach
+        }
+        parts, pasts = [], {}
+        for slab in batch.slabs:
+            cache = DynamicCache() if starts else None
+            own = None
+            if patch is not None:
+                start, shape = batch.starts[slab[0]], (len(slab), len(slab[0]))
+                states = patch.states[start : start + shape[0] * shape[1]]
+                own = Patch(patch.layer, states.unflatten(0, shape))
+            parts.append(network.run(slab, layers, cache=cache, patch=own))
+            for index, piece in starts.items():
+                if cache is not None and piece.row in slab:
+                    columns = network.tensor(piece.columns)
+                    pasts[index] = past_of(cache, slab.index(piece.row), columns)
+        return {n: torch.cat([part[n].flatten(0, 1) for part in parts]) for n in layers}, pasts
+
+    def _lay_out(
+        self, batch: Batch, items: Sequence[Placed], trace: Callable[[int], Answer]
+    ) -> Tensor:
+        """The traces by place. Where queries share a place, their traces agree on it."""
+        network = self.network
+        states = torch.zeros(batch.size, network.width)
+        for item in items:
+            found = trace(item.index)
+            if found.shape != (item.tree.size, network.width):
+                raise InputError(
+                    f"The states for {item.query.prompt.origin} have the shape {found.shape}, "
+                    f"not {(item.tree.size, network.width)}. Patching needs two checkpoints of "
+                    "one architecture."
+                )
+            places, positions = batch.copies(item.index)
+            states[torch.from_numpy(places)] = torch.from_numpy(found[positions])
+        return states.to(network.device, network.dtype)

@@ -1,0 +1,273 @@
+"""Run a transformers model block by block, through hooks, whatever its architecture.
+
+Every short cut taken here is first tried against the model's own forward pass, and is left out
+for a model on which it gives anything else.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import DynamicCache
+
+from auditor.errors import InputError
+from auditor.models.causal.trees import Row
+
+_WINDOW_FIELDS = ("sliding_window", "attention_chunk_size")
+_MASKED_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+# Larger temporaries come straight from the operating system, a page fault at a time.
+_LOGITS_AT_ONCE = {"cpu": 6_500_000, "cuda": 130_000_000}
+
+
+@dataclass(frozen=True, repr=False)
+class Patch:
+    """States that stand in for a layer's output."""
+
+    layer: int
+    states: Tensor
+
+
+class _ReachedError(Exception):
+    """Ends a forward pass at the last block that is needed."""
+
+
+class Network:
+    def __init__(self, model: Any, name: str) -> None:
+        self.model = model
+        config = model.config.get_text_config()
+        embeddings = model.get_input_embeddings().weight
+        self.device: torch.device = embeddings.device
+        self.dtype: torch.dtype = embeddings.dtype
+        self.vocabulary = int(embeddings.shape[0])
+        self.head_rows = max(16, _LOGITS_AT_ONCE[self.device.type] // self.vocabulary)
+        """For how many states to ask `logits` at a time."""
+        self.blocks = _find_blocks(model, config.num_hidden_layers, name)
+        self.last = len(self.blocks) - 1
+        self.width = int(config.hidden_size)
+        self._head: nn.Module = model.get_output_embeddings()
+        arguments = inspect.signature(model.forward).parameters
+        self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        self._closing: list[nn.Module] = []
+        self._extra_outputs: int | None = None
+        self._skips = False
+        self._plain_head = self._inspect(name)
+        self._check_causal(name)
+        self._skips = True
+        self._skips = _passes(self._try_skipping)
+        self.reach = _reach(model, config) if _passes(self._try_branching) else 0
+        """Up to how many tokens a sequence may be part of a tree or continue from a cache."""
+
+    def run(
+        self,
+        rows: Sequence[Row],
+        layers: Collection[int],
+        *,
+        cache: DynamicCache | None = None,
+        patch: Patch | None = None,
+    ) -> dict[int, Tensor]:
+        """Each layer's states, of shape (rows, columns, width). Rows are padded on the right."""
+        width = max(map(len, rows))
+        tokens = np.array([row.tokens + row.tokens[-1:] * (width - len(row)) for row in rows])
+        if all(row.is_chain for row in rows):
+            # A causal model never looks to the right, so the padding needs no mask.
+            return self._forward(tokens, {}, layers, cache, patch)
+        depths = np.array([row.depths + [0] * (width - len(row)) for row in rows])
+        visible = np.stack([row.visibility(width) for row in rows])
+        return self._forward(tokens, self._layout(depths, visible), layers, cache, patch)
+
+    def step(self, tokens: Any, depths: Any, visible: Any, cache: DynamicCache) -> Tensor:
+        """The last layer's states for one more token a row, which sees `visible` of the cache."""
+        itself = np.ones((len(tokens), 1), dtype=np.bool_)
+        layout = self._layout(depths[:, None], np.hstack([visible, itself])[:, None])
+        return self._forward(tokens[:, None], layout, [self.last], cache, None)[self.last][:, 0]
+
+    def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
+        """What the model makes of (count, width) states, in fp32; for `tokens` alone if given."""
+        head = self._head
+        if tokens is not None and self._plain_head and type(head) is nn.Linear:
+            bias = None if head.bias is None else head.bias[tokens].float()
+            closed = self._close(states).float()
+            return nn.functional.linear(closed, head.weight[tokens].float(), bias)
+        if tokens is not None:
+            return torch.cat([self.logits(s)[:, tokens] for s in states.split(self.head_rows)])
+        logits: Tensor
+        if self._plain_head:
+            logits = head(self._close(states))
+        else:
+            # Capping or scaling is done in the model's own forward pass, so go through that.
+            blank = torch.zeros((len(states), 1), dtype=torch.long, device=self.device)
+            with self._patched(Patch(self.last, states[:, None])):
+                logits = self.model(input_ids=blank, use_cache=False).logits[:, 0]
+        return logits.float()
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+    def _layout(self, depths: Any, visible: Any) -> dict[str, Tensor]:
+        mask = torch.zeros(visible.shape, dtype=self.dtype, device=self.device)
+        mask.masked_fill_(self.tensor(~visible), torch.finfo(self.dtype).min)
+        return {"position_ids": self.tensor(depths), "attention_mask": mask[:, None]}
+
+    def _forward(
+        self,
+        tokens: Any,
+        layout: dict[str, Tensor],
+        layers: Collection[int],
+        cache: DynamicCache | None,
+        patch: Patch | None,
+    ) -> dict[int, Tensor]:
+        states: dict[int, Tensor] = {}
+
+        def keep(layer: int, _block: nn.Module, _inputs: Any, output: Any) -> None:
+            states[layer] = _first(output)
+            if layer == max(layers):
+                raise _ReachedError
+
+        options = {} if cache is None else {self._cache_argument: cache}
+        with ExitStack() as stack, suppress(_ReachedError):
+            if patch is not None:
+                stack.enter_context(self._patched(patch))
+            for layer in layers:
+                stack.enter_context(self.blocks[layer].register_forward_hook(partial(keep, layer)))
+            self.model(input_ids=self.tensor(tokens), use_cache=bool(options), **layout, **options)
+        return states
+
+    @contextmanager
+    def _patched(self, patch: Patch) -> Iterator[None]:
+        def replace(_block: nn.Module, _inputs: Any, output: Any) -> Any:
+            return patch.states if isinstance(output, Tensor) else (patch.states, *output[1:])
+
+        def skip(*_args: Any, **_kwargs: Any) -> Any:
+            extra = self._extra_outputs
+            return patch.states if extra is None else (patch.states, *[None] * extra)
+
+        with ExitStack() as stack:
+            stack.enter_context(self.blocks[patch.layer].register_forward_hook(replace))
+            for block in self.blocks[: patch.layer + 1] if self._skips else ():
+                block.forward = skip
+                stack.callback(delattr, block, "forward")
+            yield
+
+    def _close(self, states: Tensor) -> Tensor:
+        for module in self._closing:
+            states = module(states)
+        return states
+
+    def _inspect(self, name: str) -> bool:
+        """Find what runs between the last block and the head; True if it alone gives the logits."""
+        calls: list[tuple[nn.Module, Any, Any]] = []
+        inside = {inner for outer in (*self.blocks, self._head) for inner in outer.modules()}
+        leaves = [m for m in self.model.modules() if m not in inside and not any(m.children())]
+
+        def record(module: nn.Module, inputs: Any, output: Any) -> Any:
+            if module is self._head:
+                # Logits this large show any capping or scaling that follows.
+                ramp = torch.linspace(-90, 90, output.shape[-1]).to(output)
+                calls.append((module, inputs, ramp.expand_as(output)))
+                return ramp.expand_as(output).clone()
+            calls.append((module, inputs, output))
+            return None
+
+        with ExitStack() as stack:
+            for module in (*leaves, self.blocks[-1], self._head):
+                stack.enter_context(module.register_forward_hook(record))
+            logits = self.model(input_ids=self.tensor([self._sample(4)]), use_cache=False).logits
+        order = [module for module, _, _ in calls]
+        start = order.index(self.blocks[-1])
+        output = calls[start][2]
+        if _first(output).shape[:-1] != (1, 4):
+            raise InputError(f"The layers of {name} have a layout that cannot be audited.")
+        self._extra_outputs = None if isinstance(output, Tensor) else len(output) - 1
+        if self._head not in order:
+            return False
+        stop = order.index(self._head)
+        self._closing = order[start + 1 : stop]
+        _, (closed, *_), ramp = calls[stop]
+        return _passes(
+            lambda: (
+                torch.equal(logits.float(), ramp.float())
+                and self._agree(self._close(_first(output)), closed)
+            )
+        )
+
+    def _check_causal(self, name: str) -> None:
+        tokens = self._sample(7)
+        states = self.run([_chain(tokens[:4]), _chain(tokens[:1] + tokens[4:])], [self.last])
+        if not self._agree(states[self.last][0, 0], states[self.last][1, 0]):
+            raise InputError(
+                f"{name} reads text in both directions, so it is not a causal language model. "
+                "Name a checkpoint that generates text."
+            )
+
+    def _try_skipping(self) -> bool:
+        rows, middle = [_chain(self._sample(4))], self.last // 2
+        states = self.run(rows, {middle, self.last})
+        patched = self.run(rows, [self.last], patch=Patch(middle, states[middle]))
+        return self._agree(patched[self.last], states[self.last])
+
+    def _try_branching(self) -> bool:
+        """The branch lies far from its stem, to show up whatever counts columns as distance."""
+        tokens = self._sample(6)
+        plain = self.run([_chain(tokens)], [self.last])[self.last][0]
+        row = _chain(tokens[:2])
+        for first in range(17):
+            for second in range(16):
+                row.add((first % self.vocabulary, second % self.vocabulary))
+        columns = row.add(tokens[:-1])
+        cache = DynamicCache()
+        tree = self.run([row], [self.last], cache=cache)[self.last][0, columns]
+        visible = row.visibility(len(row))[None, columns[-1]]
+        step = self.step(np.array(tokens[-1:]), np.array([len(columns)]), visible, cache)
+        return self._agree(tree[2:], plain[2:-1]) and self._agree(step[0], plain[-1])
+
+    def _sample(self, count: int) -> tuple[int, ...]:
+        return tuple((101 + 37 * index) % self.vocabulary for index in range(count))
+
+    def _agree(self, found: Tensor, expected: Tensor) -> bool:
+        """Broken weights agree with anything: their answers are NaN by any route."""
+        tolerance = 1e-3 if self.dtype == torch.float32 else 5e-2
+        error = (found.float() - expected.float()).norm() / expected.float().norm().clamp(min=1e-30)
+        return bool(error <= tolerance) or not bool(expected.isfinite().all())
+
+
+def _passes(trial: Callable[[], bool]) -> bool:
+    try:
+        return trial()
+    except Exception:  # each architecture objects to a short cut in its own way
+        return False
+
+
+def _reach(model: Any, config: Any) -> int:
+    """A mask of our own replaces the model's, so sequences must fit inside any window."""
+    kinds = set(getattr(config, "layer_types", None) or ())
+    if getattr(model, "_is_stateful", False) or kinds - _MASKED_LAYERS:
+        return 0
+    windows = (getattr(config, name, None) for name in _WINDOW_FIELDS)
+    return min((w for w in windows if isinstance(w, int) and w > 0), default=sys.maxsize)
+
+
+def _find_blocks(model: nn.Module, count: int, name: str) -> list[nn.Module]:
+    lists = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == count]
+    if not lists:
+        raise InputError(f"The layers of {name} have a layout that cannot be audited.")
+    return list(max(lists, key=lambda blocks: sum(p.numel() for p in blocks.parameters())))
+
+
+def _chain(tokens: tuple[int, ...]) -> Row:
+    row = Row()
+    row.add(tokens)
+    return row
+
+
+def _first(output: Any) -> Tensor:
+    states: Tensor = output if isinstance(output, Tensor) else output[0]
+    return states

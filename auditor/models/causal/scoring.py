@@ -1,0 +1,204 @@
+"""Read the answers to a batch's queries off its states."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from auditor.models.causal.network import Network
+from auditor.models.causal.trees import Fan, Indices, Tree
+from auditor.queries import (
+    Answer,
+    Choice,
+    Confidence,
+    Generate,
+    Lens,
+    Likelihood,
+    NextToken,
+    Query,
+    States,
+    Trace,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Placed:
+    """A query, with the place of each of its positions in the batch."""
+
+    index: int
+    query: Query
+    tree: Tree
+    places: Indices
+
+    @property
+    def fan_places(self) -> Indices:
+        return self.places[len(self.tree.stem) - 1 :]
+
+    @property
+    def sources(self) -> Indices:
+        """Where each scored token is predicted."""
+        return self.fan_places[self.tree.fan.sources]
+
+    @property
+    def tip(self) -> int:
+        return int(self.fan_places[0])
+
+
+def layers_read(query: Query, last: int) -> Sequence[int]:
+    match query:
+        case Lens() | States():
+            return query.layers
+        case Trace():
+            return [query.layer]
+    return [last]
+
+
+@dataclass(repr=False)
+class _Wanted:
+    """What is needed of the next-token distributions, by place."""
+
+    sources: list[Indices] = field(default_factory=list)
+    targets: list[Indices] = field(default_factory=list)
+    moments: set[int] = field(default_factory=set)
+    leaders: set[int] = field(default_factory=set)
+    whole: set[int] = field(default_factory=set)
+
+    def add(self, item: Placed) -> None:
+        if isinstance(item.query, Likelihood | Choice):
+            self.sources.append(item.sources)
+            self.targets.append(item.tree.fan.targets)
+        if isinstance(item.query, Likelihood):
+            self.moments.update(item.sources.tolist())
+        if isinstance(item.query, Confidence):
+            self.moments.add(item.tip)
+        if isinstance(item.query, Confidence | Generate):
+            self.leaders.add(item.tip)
+        if isinstance(item.query, NextToken):
+            self.whole.add(item.tip)
+
+
+class Scores:
+    """The head runs once at each place that some query reads, and nowhere else."""
+
+    def __init__(
+        self,
+        network: Network,
+        states: Mapping[int, Tensor],
+        items: Sequence[Placed],
+        vocabulary: int,
+    ) -> None:
+        self._network, self._states, self._items = network, states, items
+        self._vocabulary = vocabulary
+        wanted = _Wanted()
+        for item in items:
+            wanted.add(item)
+        sources, targets = _join(wanted.sources), _join(wanted.targets)
+        places = np.union1d(sources, np.array([*wanted.leaders, *wanted.whole], dtype=np.int64))
+        size = places.max(initial=0) + 1
+        # Logits are kept relative to each place's highest, which leaves exactly 0 for the top.
+        self._picked = np.empty(len(sources), dtype=np.float32)
+        self._log_total = np.empty(size, dtype=np.float32)
+        self._moments = np.empty((size, 2), dtype=np.float32)
+        self._runner_up = np.empty(size, dtype=np.float32)
+        self._best = np.empty(size, dtype=np.int64)
+        self._whole: dict[int, Answer] = {}
+        for start in range(0, len(places), network.head_rows):
+            self._read(places[start : start + network.head_rows], sources, targets, wanted)
+
+    def greedy_token(self, item: Placed) -> int | None:
+        """None where the distribution is not a number."""
+        return None if np.isnan(self._log_total[item.tip]) else int(self._best[item.tip])
+
+    def answers(self) -> Iterator[tuple[int, Answer]]:
+        """For every query but `Generate`."""
+        offset = 0
+        for item in self._items:
+            if isinstance(item.query, Likelihood | Choice):
+                picked = self._picked[offset : offset + len(item.tree.fan.targets)]
+                offset += len(picked)
+                yield item.index, self._continuations(item, picked)
+            elif not isinstance(item.query, Generate):
+                yield item.index, self._other(item)
+
+    def _read(self, places: Indices, sources: Indices, targets: Indices, wanted: _Wanted) -> None:
+        network, tensor = self._network, self._network.tensor
+        logits = network.logits(self._states[network.last][tensor(places)])
+        logits -= logits.amax(dim=-1, keepdim=True)
+        edges = np.flatnonzero((sources >= places[0]) & (sources <= places[-1]))
+        rows = np.searchsorted(places, sources[edges])
+        self._picked[edges] = _array(logits[tensor(rows), tensor(targets[edges])])
+        for row, place in enumerate(places.tolist()):
+            # A row at a time stays in the processor's cache.
+            if place in wanted.moments:
+                self._moments[place] = _array(_moments(logits[row]))
+            if place in wanted.leaders:
+                self._best[place] = int(logits[row].argmax())
+                if place in wanted.moments:
+                    self._runner_up[place] = float(logits[row].topk(2).values[1])
+            if place in wanted.whole:
+                self._whole[place] = _array(logits[row, : self._vocabulary].log_softmax(dim=-1))
+        self._log_total[places] = _array(logits.exp_().sum(dim=-1).log())
+
+    def _continuations(self, item: Placed, picked: Answer) -> Answer:
+        sources = item.sources
+        log_probs = picked - self._log_total[sources]
+        if isinstance(item.query, Choice):
+            return _totals(item.tree.fan, log_probs)
+        is_top = np.where(np.isnan(log_probs), np.nan, picked == 0)
+        return np.column_stack([log_probs, self._moments[sources], is_top]).astype(np.float32)
+
+    def _other(self, item: Placed) -> Answer:
+        query, tip = item.query, item.tip
+        match query:
+            case Confidence():
+                top = np.exp(-self._log_total[tip])
+                margin = top * (1 - np.exp(self._runner_up[tip]))
+                return np.array([top, self._moments[tip, 0], margin], dtype=np.float32)
+            case NextToken():
+                return self._whole[tip]
+            case States():
+                states = self._gather(query.layers, item.places).float()
+                return _array(torch.stack([states[:, -1], states.mean(dim=1)], dim=1))
+            case Trace():
+                return _array(self._gather([query.layer], item.places)[0])
+            case Lens():
+                return self._lens(item, query.layers)
+        raise TypeError(f"A causal language model cannot answer a {type(query).__name__}.")
+
+    def _lens(self, item: Placed, layers: Sequence[int]) -> Answer:
+        fan, tensor = item.tree.fan, self._network.tensor
+        tokens, targets = np.unique(fan.targets, return_inverse=True)
+        states = self._gather(layers, item.fan_places)
+        logits = self._network.logits(states.flatten(0, 1), tensor(tokens))
+        log_probs = logits.log_softmax(dim=-1).unflatten(0, states.shape[:2])
+        picked = _array(log_probs[:, tensor(fan.sources), tensor(targets)])
+        return np.stack([_totals(fan, layer) for layer in picked])
+
+    def _gather(self, layers: Sequence[int], places: Indices) -> Tensor:
+        where = self._network.tensor(places)
+        return torch.stack([self._states[layer][where] for layer in layers])
+
+
+def _moments(logits: Tensor) -> Tensor:
+    """Centred before squaring: the difference of two raw moments can round to below zero."""
+    log_probs = logits.log_softmax(dim=-1)
+    probs = log_probs.exp()
+    mean = probs.dot(log_probs)
+    return torch.stack([mean, probs.dot(log_probs.sub_(mean).square_()).sqrt()])
+
+
+def _totals(fan: Fan, log_probs: Any) -> Answer:
+    return np.bincount(fan.owners, weights=log_probs, minlength=fan.count).astype(np.float32)
+
+
+def _join(parts: Sequence[Indices]) -> Indices:
+    return np.concatenate([np.empty(0, dtype=np.int64), *parts])
+
+
+def _array(tensor: Tensor) -> Answer:
+    return tensor.float().cpu().numpy()

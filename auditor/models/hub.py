@@ -1,0 +1,39 @@
+"""Downloads from the Hugging Face Hub. Its client is slow to import, so that waits until needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from auditor.errors import InputError
+
+_NAME = re.compile(r"(?:(\w[\w.-]*)/)?\w[\w.-]*", re.ASCII)
+
+
+def could_name(name: str) -> bool:
+    """Whether to ask the hub. `runs/typo` is taken for a path where the folder `runs` exists."""
+    match = _NAME.fullmatch(name)
+    return match is not None and not (match[1] and Path(match[1]).is_dir())
+
+
+def download(name: str, revision: str | None, patterns: Iterable[str]) -> Path:
+    """The snapshot's folder with the matching files; the cached one if the hub is out of reach."""
+    from huggingface_hub import snapshot_download
+
+    wanted = list(patterns)
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+    except Exception as error:  # the client's errors share no base class
+        with suppress(OSError, ValueError):
+            return Path(
+                snapshot_download(
+                    name, revision=revision, allow_patterns=wanted, local_files_only=True
+                )
+            )
+        raise InputError(
+            f"'{name}' is not a folder, and could not be fetched from the Hugging Face Hub "
+            f"({type(error).__name__}). Check the name and the connection; for a private or "
+            "gated model, set HF_TOKEN."
+        ) from error
