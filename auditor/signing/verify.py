@@ -1,0 +1,158 @@
+"""Check a report's folder against a pinned certificate, without any network.
+
+Each file is read once, and nothing in it is believed until the signature over it has been checked.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cryptography import x509
+
+from auditor.errors import AuditError, InputError
+from auditor.models.checkpoint import Checkpoint
+from auditor.report.schema import Report
+from auditor.signing.attestation import (
+    ATTESTATION,
+    HTML,
+    JSON,
+    PDF,
+    BadAttestation,
+    Statement,
+    read_statement,
+)
+from auditor.signing.keys import fingerprint, read_certificates
+from auditor.signing.pades import BadPdf, signed_attachment
+
+_MOST_NAMED = 10
+
+
+class VerificationError(AuditError):
+    """The files are not what the certificate's holder signed; names the one that differs."""
+
+
+@dataclass(frozen=True)
+class Verified:
+    report: Report
+    has_pdf: bool
+    """False where the report was made, and attested, without a PDF."""
+
+
+def verify(folder: Path, cert: Path, *, model: Checkpoint | None = None) -> Verified:
+    """The report in `folder`, if the first certificate in `cert` signed all of it as it stands.
+
+    With `model`, the report must also be about exactly that checkpoint's files.
+    """
+    if not os.path.isdir(folder):  # noqa: PTH112  (`Path.is_dir` raises where access is denied)
+        raise InputError(f"{folder} is not a folder. Give the one that holds {ATTESTATION}.")
+    return verify_pinned(folder, read_certificates(cert)[0], model=model)
+
+
+def verify_pinned(
+    folder: Path, certificate: x509.Certificate, *, model: Checkpoint | None = None
+) -> Verified:
+    """`verify`, with a certificate that is already loaded."""
+    try:
+        statement = read_statement(_read(folder / ATTESTATION), certificate)
+    except BadAttestation as error:
+        raise VerificationError(f"{ATTESTATION} {error}.") from error
+    files = _attested_files(folder, statement.report_files)
+    report = _parse(files[JSON])
+    _check_claims(statement, report, certificate)
+    if PDF in files:
+        verify_pdf(files[PDF], files[JSON], certificate)
+    if model is not None:
+        _check_model(statement.model_files, model)
+    return Verified(report, has_pdf=PDF in files)
+
+
+def verify_pdf(pdf: bytes, report_json: bytes, certificate: x509.Certificate) -> None:
+    """Check the PDF by its own signature, which owes nothing to the attestation."""
+    try:
+        attached = signed_attachment(pdf, certificate)
+    except BadPdf as error:
+        raise VerificationError(f"{PDF} {error}.") from error
+    if attached != report_json:
+        raise VerificationError(f"{PDF} has an attachment that differs from {JSON}.")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise VerificationError(f"{path.name} is missing from {path.parent}.")
+        return path.read_bytes()
+    except OSError as error:
+        raise VerificationError(f"{path.name} cannot be read: {error.strerror}.") from error
+
+
+def _attested_files(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes]:
+    if digests.keys() - {PDF} != {JSON, HTML}:
+        raise VerificationError(f"{ATTESTATION} does not list the files of a report.")
+    if PDF not in digests and os.path.lexists(folder / PDF):
+        raise VerificationError(f"{PDF} is not part of this report, which was signed without one.")
+    files = {name: _read(folder / name) for name in digests}
+    changed = [n for n in files if hashlib.sha256(files[n]).hexdigest() != digests[n]]
+    if changed:
+        raise VerificationError(
+            f"{', '.join(changed)}: not what {ATTESTATION} lists. "
+            "Changed after signing, or taken from another report."
+        )
+    return files
+
+
+def _parse(content: bytes) -> Report:
+    try:
+        version = json.loads(content)["schema_version"]
+        if version != Report.model_fields["schema_version"].default:
+            raise VerificationError(
+                f"{JSON} has schema_version {version!r}, which this version cannot read. "
+                "Upgrade unlearning-auditor and verify again."
+            )
+        return Report.model_validate_json(content)
+    except (ValueError, LookupError, TypeError) as error:
+        raise VerificationError(f"{JSON} is signed, but is not a valid report.") from error
+
+
+def _check_claims(statement: Statement, report: Report, certificate: x509.Certificate) -> None:
+    said = statement.predicate
+    if report.signer.fingerprint != fingerprint(certificate):
+        raise VerificationError(
+            f"{JSON} was signed with this key under another certificate. "
+            f"Give the one whose SHA-256 is {report.signer.fingerprint}."
+        )
+    if not certificate.not_valid_before_utc <= said.signed <= certificate.not_valid_after_utc:
+        raise VerificationError(f"{ATTESTATION} was not signed while the certificate was valid.")
+    # A gate may read only the statement, and a person only the report.
+    model = report.checkpoints.get("model")
+    if (
+        model is None
+        or (said.model_digest, statement.model_files) != (model.digest, model.files)
+        or (said.verdict, said.policy_digest) != (report.verdict, report.policy.digest)
+        or said.created != report.run.created
+    ):
+        raise VerificationError(f"{ATTESTATION} and {JSON} do not describe the same audit.")
+
+
+def _check_model(audited: Mapping[str, str], model: Checkpoint) -> None:
+    # The root digest misses renames, so the lists are compared.
+    added = {name: digest for name, digest in model.files.items() if name not in audited}
+    differences = []
+    for name, digest in audited.items():
+        if name in model.files:
+            if model.files[name] != digest:
+                differences.append(f"{name} was changed")
+        elif twin := next((other for other in added if added[other] == digest), None):
+            differences.append(f"{name} was renamed to {twin}")
+            del added[twin]
+        else:
+            differences.append(f"{name} was removed")
+    differences += [f"{name} was added" for name in added]
+    if len(differences) > _MOST_NAMED:
+        differences[_MOST_NAMED:] = [f"and {len(differences) - _MOST_NAMED} more"]
+    if differences:
+        raise VerificationError(f"{model.name} is not the audited model: {'; '.join(differences)}.")
