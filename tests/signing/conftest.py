@@ -96,8 +96,8 @@ def blank_pdf():
 def sign_blank_report(tmp_path_factory, blank_pdf):
     """Signs a report whose pages are blank, because laying one out takes seconds."""
 
-    def sign(identity, verdict="suppressed"):
-        report = sample_report(verdict, signer=identity.signer)
+    def sign(identity, verdict="suppressed", **overrides):
+        report = sample_report(verdict, signer=identity.signer, **overrides)
         files = {"report.json": report.model_dump_json().encode(), "report.html": b"<p></p>"}
         files["report.pdf"] = sign_pdf(blank_pdf(files["report.json"]), identity)
         files["attestation.json"] = attest(report, files, identity)

@@ -3,11 +3,14 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from sample_report import sample_report
 
 from auditor.errors import InputError
-from auditor.models.checkpoint import Checkpoint
+from auditor.models.checkpoint import Checkpoint, resolve
+from auditor.report.schema import CheckpointFiles
 from auditor.signing.attestation import attest
 from auditor.signing.verify import VerificationError, verify
 
@@ -167,6 +170,23 @@ def test_other_weights_are_rejected_by_name(published, identity):
             check(files)
     with rejected("9.bin was added; and 90 more."):
         check(audited.files | {f"{shard}.bin": "0" * 64 for shard in range(100)})
+
+
+def test_a_model_is_known_by_its_files_wherever_it_lies(identity, sign_blank_report, tmp_path):
+    path = tmp_path / "model"
+    path.mkdir()
+    (path / "config.json").write_text('{"model_type": "llama"}')
+    (path / "tokenizer.json").write_text("{}")
+    save_file({"weight": np.zeros(4)}, path / "model.safetensors")
+    found = resolve(str(path))
+    audited = CheckpointFiles(name=found.name, base=None, digest=found.digest, files=found.files)
+    out = sign_blank_report(identity, checkpoints={"model": audited})
+
+    moved = path.rename(tmp_path / "deployed")
+    assert verify(out, identity.cert_path, model=resolve(str(moved))).has_pdf
+    save_file({"weight": np.ones(4)}, moved / "model.safetensors")
+    with rejected("model.safetensors was changed"):
+        verify(out, identity.cert_path, model=resolve(str(moved)))
 
 
 def test_verifying_is_silent_and_needs_neither_torch_nor_pango(published, identity):
