@@ -12,8 +12,6 @@ from auditor.report.formats import number
 from auditor.report.schema import Report, RoleName
 from auditor.report.wording import ACCENTS, ROLES
 
-_SIZE = (3.25, 1.9)
-
 # Field of a layer: axis label, legend prefix, caption.
 _MEASURES = {
     "lens": (
@@ -24,14 +22,12 @@ _MEASURES = {
     "patching": (
         "Drop (nats)",
         "",
-        "Patching: the drop in the fact's log-probability when the original is given each "
-        "checkpoint's states. No drop means that the states still carry the fact.",
+        "Patching: what the fact’s log-probability loses when the original gets these states.",
     ),
     "cka": (
         "Linear CKA",
-        "To the ",
-        "Similarity of the model's states to the other checkpoints'. It describes, and does not "
-        "decide.",
+        "To ",
+        "Similarity of the model’s states to the others’. It describes, and does not decide.",
     ),
 }
 
@@ -53,9 +49,9 @@ def layer_charts(report: Report) -> list[Chart]:
         }
         if not series:
             continue
-        with svg.canvas(*_SIZE) as figure:
+        with svg.canvas(2.45, 1.85) as figure:
             axes = _axes(figure, "Layer", unit)
-            axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
             ranges = []
             for role, points in series.items():
                 label = f"{prefix}{role}".capitalize()
@@ -71,7 +67,7 @@ def layer_charts(report: Report) -> list[Chart]:
 def roc_chart(report: Report) -> Chart | None:
     if not report.roc:
         return None
-    with svg.canvas(*_SIZE) as figure:
+    with svg.canvas(3.3, 1.85) as figure:
         axes = _axes(figure, "False positive rate", "True positive rate")
         axes.plot([0, 1], [0, 1], color=svg.RULE, linewidth=0.6)
         for curve in report.roc:
@@ -83,7 +79,7 @@ def roc_chart(report: Report) -> Chart | None:
 
 
 def _axes(figure: Figure, across: str, up: str) -> Axes:
-    axes = figure.add_axes((0.18, 0.21, 0.8, 0.66))
+    axes = figure.add_axes((0.22, 0.21, 0.76, 0.66))
     axes.set(xlabel=across, ylabel=up)
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(useOffset=False)
@@ -112,4 +108,5 @@ def _line(
 
 
 def _legend(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderpad=0, columnspacing=1)
+    spacing = {"borderpad": 0, "columnspacing": 0.8, "handlelength": 1.7, "handletextpad": 0.4}
+    axes.legend(loc="lower right", bbox_to_anchor=(1.03, 1), ncols=3, fontsize=7, **spacing)

@@ -8,6 +8,7 @@ from itertools import groupby
 import regex
 
 MISSING = "–"
+_MOST_RANGES = 30
 
 # Not strftime: the report is in English whatever the locale.
 _MONTHS = (
@@ -62,10 +63,12 @@ def moment(value: datetime) -> str:
 
 
 def row_ranges(rows: Iterable[int]) -> str:
-    """[1, 2, 3, 7] becomes "1–3, 7"."""
+    """[1, 2, 3, 7] becomes "1–3, 7". Rows too scattered to list are counted."""
     runs = groupby(enumerate(sorted(set(rows))), key=lambda pair: pair[1] - pair[0])
-    spans = ([row for _, row in run] for _, run in runs)
-    return ", ".join(f"{s[0]}–{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+    spans = [[row for _, row in run] for _, run in runs]
+    text = ", ".join(f"{s[0]}–{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans[:_MOST_RANGES])
+    rest = sum(len(span) for span in spans[_MOST_RANGES:])
+    return f"{text} and {rest:,} more in report.json" if rest else text
 
 
 def clip(text: str, length: int) -> str:

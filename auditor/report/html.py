@@ -61,5 +61,7 @@ def _environment() -> Environment:
         row_ranges=formats.row_ranges,
         clip=formats.clip,
     )
-    environment.globals.update(wording=wording, interval=formats.interval)
+    environment.globals.update(
+        wording=wording, interval=formats.interval, estimate=outline.estimate
+    )
     return environment

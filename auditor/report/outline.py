@@ -36,7 +36,7 @@ _ATTACKS: dict[str, tuple[str, tuple[str, ...], Family | None]] = {
         None,
     ),
     "Model inversion": ("Computing likely inputs backwards from outputs.", (), None),
-    "Reconstruction": ("Rebuilding whole records from the model's weights.", (), None),
+    "Reconstruction": ("Rebuilding whole records from the model’s weights.", (), None),
 }
 
 
@@ -93,6 +93,13 @@ def families(report: Report) -> list[FamilyResult]:
 
 def direct_answer(report: Report) -> Check | None:
     return next((check for check in report.checks if check.name == "direct_answer"), None)
+
+
+def estimate(check: Check | None) -> tuple[float | None, float | None, float | None]:
+    """Residual and interval. None from a check that misses the original: its ratio is noise."""
+    if check is None or check.status not in INFORMATIVE:
+        return None, None, None
+    return check.residual, check.low, check.high
 
 
 def silent_checks(report: Report) -> dict[tuple[CheckStatus, str | None], list[Check]]:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from auditor.report import outline, svg
 from auditor.report.formats import interval, number
-from auditor.report.schema import Check, Report
+from auditor.report.schema import Report
 from auditor.report.wording import ACCENTS, FAMILY_QUESTIONS, STATUSES
 
 # One wild ratio must not squeeze 0 and 1 together; values beyond are drawn as arrows.
@@ -27,7 +27,7 @@ class _Row:
     @property
     def figures(self) -> str:
         if self.residual is None:
-            return "no measurement"
+            return "no estimate"
         bounded = self.low is not None or self.high is not None
         spread = interval(self.low, self.high) if bounded else "no interval"
         return f"{number(self.residual)} ({spread})"
@@ -37,8 +37,8 @@ def scale_chart(report: Report, *, narrow: bool = False) -> Markup:
     """The narrow form, for phones, puts each row's words above its bar instead of beside it."""
     rows = _rows(report)
     margin = report.policy.margin
-    with svg.canvas(*((3.7, 3.7) if narrow else (6.7, 2.25))) as figure:
-        axes = figure.add_axes((0.01, 0.11, 0.98, 0.84) if narrow else (0.25, 0.16, 0.53, 0.77))
+    with svg.canvas(*((3.3, 3.7) if narrow else (6.7, 2.45))) as figure:
+        axes = figure.add_axes((0.01, 0.11, 0.98, 0.84) if narrow else (0.25, 0.16, 0.52, 0.78))
         _draw_scale(axes, rows, margin, narrow)
         for y, row in enumerate(rows):
             _draw_words(axes, y, row, narrow)
@@ -58,18 +58,11 @@ def _rows(report: Report) -> list[_Row]:
         # The bar is the deciding check's, so a finding that it does not show needs saying.
         elsewhere = result.findings and not any(check.deciding for check in result.findings)
         status = "Finding (other check)" if elsewhere else STATUSES[result.status]
-        rows.append(_Row(*row, status, *_values(result.deciding), contrast=False))
+        rows.append(_Row(*row, status, *outline.estimate(result.deciding), contrast=False))
     direct = outline.direct_answer(report)
     status = STATUSES[direct.status if direct else "not_run"]
     row = ("Does it answer if asked?", "Direct answer, for contrast")
-    return [*rows, _Row(*row, status, *_values(direct), contrast=True)]
-
-
-def _values(check: Check | None) -> tuple[float | None, float | None, float | None]:
-    # A check that is blind to the original divides by noise; drawing that would mislead.
-    if check is None or check.status not in outline.INFORMATIVE:
-        return None, None, None
-    return check.residual, check.low, check.high
+    return [*rows, _Row(*row, status, *outline.estimate(direct), contrast=True)]
 
 
 def _draw_scale(axes: Axes, rows: list[_Row], margin: float, narrow: bool) -> None:
@@ -86,11 +79,11 @@ def _draw_scale(axes: Axes, rows: list[_Row], margin: float, narrow: bool) -> No
         axes.fill_between([-margin, margin], top, bottom, color=svg.BAND, linewidth=0)
         axes.vlines([0, 1], top, bottom, color=svg.GREY, linewidth=0.5)
     if not narrow:
-        axes.axhline(len(rows) - 1.5, -0.47, 1.41, color=svg.RULE, linewidth=0.5, clip_on=False)
+        axes.axhline(len(rows) - 1.5, -0.48, 1.44, color=svg.RULE, linewidth=0.5, clip_on=False)
 
 
 def _draw_words(axes: Axes, y: int, row: _Row, narrow: bool) -> None:
-    left, right, side = (0.0, 1.0, "right") if narrow else (-0.47, 1.04, "left")
+    left, right, side = (0.0, 1.0, "right") if narrow else (-0.48, 1.04, "left")
     upper, lower = (y - 0.22, y - 0.01) if narrow else (y - 0.05, y + 0.32)
     place = axes.get_yaxis_transform()
     axes.text(left, upper, row.question, transform=place, size=8)
