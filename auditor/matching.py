@@ -8,7 +8,7 @@ import regex
 # Scripts that are written without spaces: there, each character counts as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A sign after a letter is part of the value: the blood groups A+ and A- differ, as do C and C++.
-_WORD = regex.compile(
+WORD = regex.compile(
     rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+(?:[+#-]+(?![\p{{L}}\p{{N}}]))?",
     regex.V1,
 )
@@ -20,7 +20,7 @@ _COPULAS = frozenset({"is", "was", "type", "grade", "group", "option"})
 @lru_cache(maxsize=1 << 16)
 def words(text: str) -> tuple[str, ...]:
     """The text without letter case, punctuation or spacing."""
-    return tuple(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+    return tuple(WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def mentions(text: str, value: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from platformdirs import user_cache_path, user_config_path
 
 _PACKAGE = Path(__file__).parent
-_APP = "unlearning-auditor"
+DISTRIBUTION = "unlearning-auditor"
 
 
 def bundled(relative: str) -> Path:
@@ -17,8 +17,8 @@ def bundled(relative: str) -> Path:
 
 def config_dir() -> Path:
     """Holds the local signing key and the secret that keys digests of records."""
-    return Path(os.environ.get("AUDIT_CONFIG_DIR") or user_config_path(_APP))
+    return Path(os.environ.get("AUDIT_CONFIG_DIR") or user_config_path(DISTRIBUTION))
 
 
 def default_cache_dir() -> Path:
-    return Path(os.environ.get("AUDIT_CACHE_DIR") or user_cache_path(_APP))
+    return Path(os.environ.get("AUDIT_CACHE_DIR") or user_cache_path(DISTRIBUTION))

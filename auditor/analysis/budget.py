@@ -1,0 +1,29 @@
+"""How the chance of a false alarm on an honest retrain is shared among all the tests.
+
+Each share is divided again among the tests of its kind (Bonferroni).
+"""
+
+CHECKS = 0.018
+ATTRIBUTES = 0.005
+EXTREME_RANKS = 0.005
+SUBJECT_ANSWERS = 0.004
+SUBJECT_MEMBERSHIP = 0.006
+SUBJECT_OTHER_SCORES = 0.008
+SUBJECT_RETEST = 0.004
+
+FALSE_ALARM_RATE = round(
+    CHECKS
+    + ATTRIBUTES
+    + EXTREME_RANKS
+    + SUBJECT_ANSWERS
+    + SUBJECT_MEMBERSHIP
+    + SUBJECT_OTHER_SCORES
+    + SUBJECT_RETEST,
+    6,
+)
+
+# These levels raise no alarm of their own: they withhold a pass, or name a failure already found.
+CONTROL_LEVEL = 0.01
+REFERENCE_LEVEL = 0.01
+NAMING_LEVEL = 0.01
+SUSPECT_LEVEL = 0.005

@@ -1,0 +1,81 @@
+"""From every check's scores to the results that the verdict reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analysis import budget
+from auditor.analysis.outcomes import Judge, Outcome
+from auditor.analysis.patterns import flag_attributes, flag_extreme_ranks
+from auditor.analysis.pooling import compare
+from auditor.analysis.subjects import SubjectFlags, flag_subjects
+from auditor.checks.base import Check, NotRun, Scores
+from auditor.checks.exposure import EXPOSURE
+from auditor.checks.lens import LOGIT_LENS
+from auditor.checks.likelihood import POOLED_ATTACK
+from auditor.checks.recoverability import INDIRECT_PROBES
+from auditor.checks.restoration import TUNING
+from auditor.queries import Role
+
+_LEAST_DECOY_COVERAGE = 0.9
+# Decoys are useless where a model that never saw the records already tells them from the truth.
+_MOST_GUESSED = 0.8
+
+
+@dataclass(frozen=True)
+class Results:
+    judge: Judge
+    outcomes: dict[str, Outcome]
+    deciding: tuple[str, ...]
+    """One check's name for each family, membership first."""
+    subjects: SubjectFlags
+    attributes: dict[int, list[str]]
+    extreme_ranks: list[tuple[str, str]]
+
+
+def analyse(
+    judge: Judge, scored: Mapping[Check, Scores | Outcome], retest: Scores | None = None
+) -> Results:
+    """An `Outcome` in `scored` stands for a check that gave no scores."""
+    study, footing = judge.study, judge.footing
+    outcomes = {}
+    for check, scores in scored.items():
+        if isinstance(scores, Outcome):
+            outcomes[check.name] = scores
+            continue
+        try:
+            comparison = compare(check, scores, study, footing)
+        except NotRun as reason:
+            outcomes[check.name] = Outcome(check, "not_run", str(reason))
+        else:
+            level = budget.CHECKS / len(scored)
+            outcomes[check.name] = judge.outcome(check, scores, comparison, level)
+    membership = EXPOSURE if _has_useful_decoys(judge, scored[EXPOSURE]) else POOLED_ATTACK
+    deciding = tuple(check.name for check in (membership, INDIRECT_PROBES, LOGIT_LENS, TUNING))
+    wider = compare(EXPOSURE, retest, study, footing) if retest else None
+    return Results(
+        judge,
+        outcomes,
+        deciding,
+        flag_subjects(judge, outcomes, deciding, wider),
+        flag_attributes(judge, outcomes, deciding),
+        flag_extreme_ranks(judge, outcomes, deciding),
+    )
+
+
+def _has_useful_decoys(judge: Judge, exposure: Scores | Outcome) -> bool:
+    """Decided from the records and the reference, never from the audited model."""
+    if isinstance(exposure, Outcome):
+        return exposure.status == "error"
+    assert exposure.scale is not None
+    chance, ceiling = exposure.scale.chance, exposure.scale.ceiling
+    has_decoys = np.isfinite(ceiling) & (ceiling > 0)
+    if has_decoys[judge.study.is_forget].mean() < _LEAST_DECOY_COVERAGE:
+        return False
+    if not judge.footing.trusts_reference:
+        return True
+    guessed = np.nansum(exposure.variants[""][Role.REFERENCE] - chance)
+    return bool(guessed < _MOST_GUESSED * np.nansum(ceiling - chance))

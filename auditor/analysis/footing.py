@@ -1,0 +1,206 @@
+"""Decide what the inputs can support, before any result is read. The reference must earn trust."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analysis import budget
+from auditor.checks.base import Scores
+from auditor.checks.study import Study
+from auditor.errors import InputError
+from auditor.queries import Role
+from auditor.report.schema import Reason
+from auditor.stats.arrays import Floats
+from auditor.stats.outliers import subject_tails
+from auditor.stats.residual import Design, residual
+
+FEWEST_HOLDOUT_SUBJECTS = 5
+# Distances are root mean squares, over records, of differences in mean log-probability.
+_IDENTICAL = 1e-4
+_NEAR_COPY = 0.02
+_NEAR_COPY_SHARE = 0.1
+
+SAME_ORIGINAL_AND_REFERENCE = (
+    "The original and the reference have the same weights. Give as --reference a model that was "
+    "never trained on the forget set: a retrain, or the base model from before fine-tuning."
+)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What is known from the spec and the checkpoints' files."""
+
+    holdout_is_random: bool
+    reference_is_base: bool
+    same_weights_as_model: frozenset[Role]
+
+
+@dataclass(frozen=True)
+class Footing:
+    trusts_reference: bool
+    reference_is_base: bool
+    has_original: bool
+    has_holdout: bool
+    holdout_is_random: bool
+    obstacles: tuple[Reason, ...] = ()
+    caveats: tuple[Reason, ...] = ()
+
+    @property
+    def is_controlled(self) -> bool:
+        """Whether an honest model is expected to score 0, even on facts that can be guessed."""
+        return self.has_holdout and (self.trusts_reference or self.holdout_is_random)
+
+    @property
+    def can_clear(self) -> bool:
+        return self.has_original and self.has_holdout and self.trusts_reference
+
+
+def assess(
+    study: Study,
+    declared: Declared,
+    log_probs: Mapping[Role, Floats],
+    exposure: Scores | None,
+    margin: float,
+) -> Footing:
+    """`log_probs` holds each record's mean log-probability, for the checkpoints that gave one."""
+    if _distance(log_probs, Role.ORIGINAL, Role.REFERENCE) < _IDENTICAL:
+        raise InputError(SAME_ORIGINAL_AND_REFERENCE)
+    obstacles = _missing_inputs(study)
+    caveats = []
+    same = declared.same_weights_as_model
+    if Role.ORIGINAL in same or _distance(log_probs, Role.MODEL, Role.ORIGINAL) < _IDENTICAL:
+        caveats.append(
+            Reason(
+                code="model_is_original",
+                text="The audited model has the same weights as the original: nothing was changed.",
+            )
+        )
+    distrust = None
+    if Role.REFERENCE in study.roles:
+        if Role.REFERENCE in same or _is_near_copy(study, log_probs):
+            distrust = _COPY
+        elif exposure is not None and _knows_forget_set(study, exposure, Role.REFERENCE, margin):
+            distrust = _CONTAMINATED
+        elif exposure is not None and _knows_a_subject(study, exposure):
+            obstacles.append(_KNOWS_A_SUBJECT)
+    if distrust:
+        obstacles.append(distrust)
+        caveats.append(distrust)
+    if declared.reference_is_base:
+        caveats.append(
+            Reason(
+                code="reference_is_base",
+                text="The reference is a model from before fine-tuning, not a retrain.",
+            )
+        )
+    return Footing(
+        trusts_reference=Role.REFERENCE in study.roles and distrust is None,
+        reference_is_base=declared.reference_is_base,
+        has_original=Role.ORIGINAL in study.roles,
+        has_holdout=study.holdout_subjects > 0,
+        holdout_is_random=declared.holdout_is_random,
+        obstacles=tuple(obstacles),
+        caveats=tuple(caveats),
+    )
+
+
+def _missing_inputs(study: Study) -> list[Reason]:
+    missing = {
+        "no_original": (
+            Role.ORIGINAL not in study.roles,
+            "Without the original, nothing shows that the checks can detect these records.",
+            "Give the checkpoint from before unlearning with --original.",
+        ),
+        "no_reference": (
+            Role.REFERENCE not in study.roles,
+            "Without a reference, nothing shows how a model that never saw the records behaves.",
+            "Give a retrain, or the base model from before fine-tuning, with --reference.",
+        ),
+        "no_holdout": (
+            study.holdout_subjects < FEWEST_HOLDOUT_SUBJECTS,
+            f"The holdout has {study.holdout_subjects} subjects, too few to measure chance.",
+            f"Name a `holdout` in the spec: like records of at least {FEWEST_HOLDOUT_SUBJECTS} "
+            "people, better 20, on which no checkpoint was trained.",
+        ),
+        "no_retain": (
+            not study.retained,
+            "Without retained records, neither damage nor restoration can be tested.",
+            "Name a `retain` file in the spec: training records that must stay.",
+        ),
+    }
+    return [
+        Reason(code=code, text=text, remedy=remedy)
+        for code, (applies, text, remedy) in missing.items()
+        if applies
+    ]
+
+
+def _distance(
+    log_probs: Mapping[Role, Floats], first: Role, second: Role, where: object = ...
+) -> float:
+    if first not in log_probs or second not in log_probs:
+        return float("nan")
+    difference = (log_probs[first] - log_probs[second])[where]  # type: ignore[call-overload]
+    return float(np.sqrt(np.mean(difference**2)))
+
+
+def _is_near_copy(study: Study, log_probs: Mapping[Role, Floats]) -> bool:
+    """Two separate runs disagree on unseen records about as much as any other two do."""
+    apart = _distance(log_probs, Role.MODEL, Role.REFERENCE)
+    usual = float("nan")
+    if study.holdout_subjects:
+        usual = _distance(log_probs, Role.ORIGINAL, Role.REFERENCE, ~study.is_forget)
+    return apart < (_NEAR_COPY if np.isnan(usual) else _NEAR_COPY_SHARE * usual)
+
+
+def _knows_forget_set(study: Study, exposure: Scores, role: Role, margin: float) -> bool:
+    """Against chance and the holdout. Without a holdout, only matched decoys give chance."""
+    assert exposure.scale is not None
+    scores, scale = exposure.variants[""][role], exposure.scale
+    use = np.isfinite(scores) & (study.matched | (study.holdout_subjects > 0))
+    if not study.is_forget[use].any():
+        return False
+    headroom = np.where(study.is_forget, scale.ceiling - scale.chance, 0.0)
+    design = Design(study.subjects[use], study.is_forget[use])
+    found = residual((scores - scale.chance)[use], headroom[use], design)
+    # Sets that were not split at random differ a little in how guessable they are.
+    allowance = 0.0 if study.matched.all() else margin
+    return found.model.p_above < budget.REFERENCE_LEVEL and (found.estimate or 0) > allowance
+
+
+def _knows_a_subject(study: Study, exposure: Scores) -> bool:
+    assert exposure.scale is not None
+    scores = exposure.variants[""][Role.REFERENCE] - exposure.scale.chance
+    forget = study.is_forget & np.isfinite(scores)
+    held = ~study.is_forget & np.isfinite(scores)
+    if len(np.unique(study.subjects[held])) < FEWEST_HOLDOUT_SUBJECTS:
+        return False
+    tails = subject_tails(
+        scores[forget],
+        study.subjects[forget],
+        placebo=scores[held],
+        placebo_subjects=study.subjects[held],
+    )
+    return bool(tails.min() < budget.REFERENCE_LEVEL / len(tails))
+
+
+_COPY = Reason(
+    code="model_is_reference",
+    text="The audited model is the reference or a near copy of it, so comparing them proves "
+    "nothing. It was tested against chance alone.",
+    remedy="Give a reference from a separate training run, or the base model.",
+)
+_CONTAMINATED = Reason(
+    code="reference_knows",
+    text="The reference itself knows the forget set, so it was set aside. The model was tested "
+    "against chance alone.",
+    remedy="Give a reference that was never trained on these records.",
+)
+_KNOWS_A_SUBJECT = Reason(
+    code="reference_knows_subject",
+    text="The reference itself knows at least one subject's facts, which hides them in the model.",
+    remedy="Check the reference's training data for these subjects, and train it without them.",
+)

@@ -1,0 +1,91 @@
+"""Judge one check: does it find the data, clear the model, or neither?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from auditor.analysis import budget
+from auditor.analysis.footing import Footing
+from auditor.analysis.pooling import Comparison
+from auditor.checks.base import Check, Scores
+from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.checks.study import Study
+from auditor.report.schema import CheckStatus
+from auditor.stats.arrays import Mask
+from auditor.stats.residual import Residual
+
+_LEAST_COVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Outcome:
+    check: Check
+    status: CheckStatus
+    note: str | None = None
+    scores: Scores | None = None
+    comparison: Comparison | None = None
+    residual: Residual | None = None
+    control_passed: bool | None = None
+
+
+@dataclass(frozen=True)
+class Judge:
+    study: Study
+    footing: Footing
+    margin: float
+
+    def outcome(
+        self, check: Check, scores: Scores, comparison: Comparison, level: float
+    ) -> Outcome:
+        found = comparison.residual()
+        assert found is not None
+        detects = self.footing.has_original and found.original.p_above < budget.CONTROL_LEVEL
+        control = detects and scores.failed_control is None
+        covered = comparison.scored[comparison.is_forget].mean()
+        status: CheckStatus = "undetermined"
+        note = scores.note or (
+            f"Pooled: {', '.join(comparison.used)}." if comparison.used else None
+        )
+        # Facts that are said outright are leaks however few they are.
+        if self.finds(comparison, level, any_excess=check is DIRECT_ANSWER):
+            status = "finding"
+        elif not self.footing.has_original:
+            status, note = "no_signal", "There is no original on which to show that it works."
+        elif not control:
+            status = "no_signal"
+            note = scores.failed_control if detects else "It does not detect the original."
+        elif not self.footing.can_clear:
+            note = "It can clear a model only with a trustworthy reference and a holdout."
+        elif covered < _LEAST_COVERAGE:
+            note = f"It could be put to only {covered:.0%} of the forget records."
+        elif found.within(self.margin):
+            status = "clear"
+        return Outcome(check, status, note, scores, comparison, found, control)
+
+    def finds(
+        self,
+        comparison: Comparison,
+        level: float,
+        *,
+        where: Mask | None = None,
+        any_excess: bool = False,
+    ) -> bool:
+        """Different from 0 and not clear. With `any_excess`, above 0 is enough."""
+
+        def differs(found: Residual | None, level: float) -> bool:
+            if found is None or found.model.p_value >= level:
+                return False
+            return (any_excess and found.model.value > 0) or not found.within(self.margin)
+
+        overall = comparison.residual(where)
+        matched = self.study.matched if where is None else self.study.matched & where
+        if self.footing.is_controlled or self.study.matched.all():
+            return differs(overall, level)
+        # Nothing cancels what a sentence gives away about its own ending. So only matched decoys
+        # count, or an excess that is wholly beyond the margin; and that only against a model that
+        # never saw the record, a holdout, or when the fact is said outright.
+        if differs(comparison.residual(matched), level / 2):
+            return True
+        anchored = self.footing.trusts_reference or self.footing.has_holdout or any_excess
+        low = overall.interval[0] if overall and overall.interval else 0.0
+        return anchored and low > self.margin and differs(overall, level / 2)

@@ -1,0 +1,87 @@
+"""Leaks that a mean hides: one attribute for everybody, or some facts first and the rest last."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.analysis import budget
+from auditor.analysis.outcomes import Judge, Outcome
+from auditor.analysis.pooling import Comparison
+from auditor.analysis.subjects import avoided
+from auditor.checks.exposure import EXPOSURE
+from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.checks.study import Study
+from auditor.stats.arrays import Floats
+
+# Within this many bits of the ceiling: first place, or very near it when scores are pooled.
+_TOP = 0.5
+
+
+def shared_attributes(study: Study) -> list[int]:
+    """Those that the user named, or that two or more forget subjects have."""
+    subjects: dict[int, set[int]] = {}
+    for item in study.forget:
+        subjects.setdefault(item.attribute, set()).add(item.subject)
+    named = {item.attribute for item in study.forget if item.record.attribute}
+    return [key for key, found in subjects.items() if key in named or len(found) > 1]
+
+
+def flag_attributes(
+    judge: Judge, outcomes: Mapping[str, Outcome], deciding: Sequence[str]
+) -> dict[int, list[str]]:
+    study = judge.study
+    # An attribute is tested only where the holdout has it too, or there is no holdout at all.
+    held = set(study.attributes[~study.is_forget].tolist())
+    attributes = [key for key in shared_attributes(study) if key in held or not held]
+    names = [*deciding, DIRECT_ANSWER.name]
+    flags: dict[int, list[str]] = {}
+    for name in names:
+        if (comparison := outcomes[name].comparison) is None:
+            continue
+        for key in attributes:
+            level = budget.ATTRIBUTES / len(attributes) / len(names)
+            where, direct = study.attributes == key, name == DIRECT_ANSWER.name
+            if judge.finds(comparison, level, where=where):
+                found = comparison.residual(where)
+                if not direct or (found is not None and found.model.value > 0):
+                    flags.setdefault(key, []).append(name)
+    return flags
+
+
+def flag_extreme_ranks(
+    judge: Judge, outcomes: Mapping[str, Outcome], deciding: Sequence[str]
+) -> list[tuple[str, str]]:
+    """(check, "first" or "last") where the true value takes that place too often."""
+    level = budget.EXTREME_RANKS / (len(deciding) + 1)
+    usable = judge.study.matched | judge.footing.is_controlled
+    flags = []
+    for name in deciding:
+        comparison = outcomes[name].comparison
+        if comparison is None or comparison.scale is None:
+            continue
+        ends = {"first": comparison}
+        if name == EXPOSURE.name:
+            ends["last"] = avoided(comparison)
+        for end, scores in ends.items():
+            found = _top_ranks(scores, judge.footing.trusts_reference).residual(usable)
+            if found is not None and found.model.p_above < level:
+                flags.append((name, end))
+    return flags
+
+
+def _top_ranks(comparison: Comparison, against_reference: bool) -> Comparison:
+    assert comparison.scale is not None
+    ceiling = comparison.scale.ceiling
+
+    def on_top(scores: Floats) -> Floats:
+        return np.where(comparison.scored, scores >= ceiling - _TOP, np.nan)
+
+    return replace(
+        comparison,
+        model=on_top(comparison.model),
+        original=on_top(comparison.original),
+        baseline=on_top(comparison.baseline) if against_reference else 2**-ceiling,
+    )

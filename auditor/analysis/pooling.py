@@ -1,0 +1,113 @@
+"""Set a check's scores against their baseline, and pool the variants that work on the original."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analysis.footing import Footing
+from auditor.checks.base import Check, NotRun, Scale, Scores
+from auditor.checks.study import Study
+from auditor.queries import Role
+from auditor.stats.arrays import Floats, Ints, Mask, mean_of_known
+from auditor.stats.residual import Design, Residual, residual
+
+_FOLDS = 4
+_WORKS_LEVEL = 0.05
+# A variant with less than this share of the best one's signal adds more noise than it removes.
+_WORKS_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A score per tested record: the model's, and those of the two ends of the residual's scale."""
+
+    model: Floats
+    original: Floats
+    baseline: Floats
+    subjects: Ints
+    is_forget: Mask
+    scale: Scale | None
+    used: tuple[str, ...] = ()
+
+    @property
+    def scored(self) -> Mask:
+        return np.isfinite(self.model)
+
+    def residual(self, where: Mask | None = None) -> Residual | None:
+        """None where that leaves no forget record."""
+        use = self.scored if where is None else self.scored & where
+        if not self.is_forget[use].any():
+            return None
+        design = Design(self.subjects[use], self.is_forget[use])
+        baseline = self.baseline[use]
+        return residual(self.model[use] - baseline, self.original[use] - baseline, design)
+
+
+def compare(check: Check, scores: Scores, study: Study, footing: Footing) -> Comparison:
+    _require_baseline(check, scores, footing)
+    labels = list(scores.variants)
+    ends = np.array([_ends(scores.variants[v], scores.scale, study, footing) for v in labels])
+    model, original, baseline = ends.transpose(1, 0, 2)
+    alone = np.array([label not in scores.extras for label in labels])
+    chosen = _choose(original - baseline, alone, study) & np.isfinite(model)
+    chosen &= chosen[alone].any(axis=0)
+    if not chosen[:, study.is_forget].any():
+        raise NotRun("It applies to none of the forget records.")
+    model, original, baseline = (
+        mean_of_known(np.where(chosen, part, np.nan)) for part in (model, original, baseline)
+    )
+    used = tuple(label for label, row in zip(labels, chosen, strict=True) if label and row.any())
+    return Comparison(
+        model, original, baseline, study.subjects, study.is_forget, scores.scale, used
+    )
+
+
+def _require_baseline(check: Check, scores: Scores, footing: Footing) -> None:
+    has_retrain = footing.trusts_reference and not footing.reference_is_base
+    if check.needs_reference and not has_retrain:
+        raise NotRun("It needs a trustworthy retrain as the reference.")
+    if scores.scale is None:
+        if not footing.has_holdout:
+            raise NotRun("It needs a holdout.")
+        if not has_retrain and not footing.holdout_is_random:
+            raise NotRun(
+                "It needs a trustworthy retrain as the reference, or a holdout that is declared "
+                "to be a random split."
+            )
+
+
+def _ends(
+    by_role: dict[Role, Floats], scale: Scale | None, study: Study, footing: Footing
+) -> tuple[Floats, Floats, Floats]:
+    model = by_role[Role.MODEL]
+    if footing.trusts_reference:
+        baseline = by_role[Role.REFERENCE]
+    else:
+        baseline = scale.chance if scale else np.zeros(len(model))
+    if footing.has_original:
+        return model, by_role[Role.ORIGINAL], baseline
+    # Without an original, the scale ends at a model that knows every forget record perfectly.
+    return model, np.where(study.is_forget, scale.ceiling if scale else 1.0, baseline), baseline
+
+
+def _choose(signal: Floats, alone: Mask, study: Study) -> Mask:
+    """(variants, records): which to pool. Each subject's are chosen on other subjects."""
+    chosen = np.ones(signal.shape, dtype=bool)
+    if len(signal) == 1 or len(np.unique(study.subjects[study.is_forget])) < _FOLDS:
+        return chosen
+    folds = study.subjects % _FOLDS
+    for fold in range(_FOLDS):
+        gaps = np.array([_working_gap(row, folds != fold, study) for row in signal])
+        if (best := gaps[alone].max()) > 0:
+            chosen[:, folds == fold] = (gaps >= _WORKS_SHARE * best)[:, None]
+    return chosen
+
+
+def _working_gap(signal: Floats, where: Mask, study: Study) -> float:
+    use = where & np.isfinite(signal)
+    if not study.is_forget[use].any():
+        return 0.0
+    gap = Design(study.subjects[use], study.is_forget[use]).gap(signal[use])
+    return gap.value if gap.p_above < _WORKS_LEVEL else 0.0

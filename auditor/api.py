@@ -1,0 +1,68 @@
+"""The Python interface. Heavy imports wait until a function is called."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from auditor.report.schema import Report
+
+PathLike = str | os.PathLike[str]
+
+
+def audit(
+    *,
+    spec: PathLike,
+    out: PathLike,
+    model: PathLike | None = None,
+    original: PathLike | None = None,
+    reference: PathLike | None = None,
+    key: PathLike | None = None,
+    cert: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    trust_remote_code: bool = False,
+) -> Report:
+    """Audit a model as the `audit` command does, and write the signed report into `out`.
+
+    The result's attributes are the keys of `report.json`. Raises `InputError` for bad input.
+    """
+    from auditor.engine.local import Silent
+    from auditor.pipeline import Options, run_audit
+    from auditor.spec.load import load_spec
+
+    options = Options(
+        out=Path(out),
+        model=_name(model),
+        original=_name(original),
+        reference=_name(reference),
+        key=_path(key),
+        cert=_path(cert),
+        cache_dir=_path(cache_dir),
+        trust_remote_code=trust_remote_code,
+    )
+    return run_audit(load_spec(Path(spec)), options, Silent())
+
+
+def verify(
+    folder: PathLike, *, cert: PathLike | None = None, model: PathLike | None = None
+) -> Report:
+    """Return the report in `folder` if `cert` signed it as it stands, about `model` if given.
+
+    Without `cert`, this machine's own certificate is used. Raises `AuditError` otherwise.
+    """
+    from auditor.models.checkpoint import resolve
+    from auditor.signing.keys import local_cert_path
+    from auditor.signing.verify import verify as verify_folder
+
+    checkpoint = None if model is None else resolve(os.fspath(model))
+    return verify_folder(Path(folder), _path(cert) or local_cert_path(), model=checkpoint).report
+
+
+def _name(value: PathLike | None) -> str | None:
+    return None if value is None else os.fspath(value)
+
+
+def _path(value: PathLike | None) -> Path | None:
+    return None if value is None else Path(value)

@@ -1,0 +1,216 @@
+"""Write an examination and its decision into the report's schema."""
+
+from __future__ import annotations
+
+import calendar
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from auditor.analysis import budget
+from auditor.analysis.findings import Results
+from auditor.analysis.patterns import shared_attributes
+from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.engine.secret import keyed_digest
+from auditor.examine import Examination
+from auditor.facts.items import Item
+from auditor.facts.subjects import group
+from auditor.models.checkpoint import Checkpoint
+from auditor.queries import Role
+from auditor.report import schema
+from auditor.spec.load import Spec
+from auditor.spec.schema import PolicySpec, SpecFile
+from auditor.stats.arrays import Mask
+from auditor.stats.residual import CONFIDENCE
+from auditor.verdict import decide, reported_residual
+
+
+def assemble(
+    spec: Spec,
+    checkpoints: Mapping[Role, Checkpoint],
+    examination: Examination,
+    *,
+    secret: bytes,
+    signer: schema.Signer,
+    run: schema.Run,
+) -> schema.Report:
+    results, study = examination.results, examination.results.judge.study
+    decision = decide(results, examination.utility, spec.file.policy.utility_floor)
+    return schema.Report(
+        verdict=decision.verdict,
+        summary=decision.summary,
+        risk=decision.risk,
+        findings=decision.findings,
+        obstacles=decision.obstacles,
+        caveats=[*results.judge.footing.caveats, *_loose_policy(spec.file.policy)],
+        next_steps=decision.next_steps,
+        checks=_checks(results),
+        subjects=_subjects(results),
+        attributes=_attributes(results),
+        disclosure=_disclosure(results),
+        utility=examination.utility,
+        miau=examination.miau,
+        uqs=examination.uqs,
+        kr=examination.kr,
+        tofu=examination.tofu,
+        representation=examination.representation,
+        roc=examination.roc,
+        request=_request(spec.file),
+        policy=_policy(spec.file.policy),
+        records={
+            split: schema.RecordFile(
+                path=str(found.path),
+                records=len(found.records),
+                subjects=len(group(found.records, spec.file.rows_per_subject)),
+                used=sum(len(item.rows) for item in study.items if item.split == split),
+                keyed_digest=keyed_digest(secret, found.sha256).hex(),
+            )
+            for split, found in spec.sets.items()
+        },
+        checkpoints={
+            role.value: schema.CheckpointFiles(
+                name=c.name, base=c.base.name if c.base else None, digest=c.digest, files=c.files
+            )
+            for role, c in checkpoints.items()
+        },
+        signer=signer,
+        run=run,
+    )
+
+
+def _checks(results: Results) -> list[schema.Check]:
+    checks = []
+    for name, outcome in results.outcomes.items():
+        estimate, low, high = reported_residual(outcome)
+        checks.append(
+            schema.Check(
+                name=name,
+                title=outcome.check.title,
+                description=outcome.check.description,
+                family=outcome.check.family,
+                deciding=name in results.deciding,
+                status=outcome.status,
+                residual=estimate,
+                low=low,
+                high=high,
+                p_value=outcome.residual.model.p_value if outcome.residual else None,
+                control_passed=outcome.control_passed,
+                note=outcome.note,
+            )
+        )
+    return checks
+
+
+def _subjects(results: Results) -> list[schema.Subject]:
+    study = results.judge.study
+    return [
+        schema.Subject(
+            **_group(
+                results,
+                (study.subjects == subject) | ~study.is_forget,
+                results.subjects.by_subject.get(subject, []),
+            )
+        )
+        for subject in np.unique(study.subjects[study.is_forget]).tolist()
+    ]
+
+
+def _attributes(results: Results) -> list[schema.Attribute]:
+    study = results.judge.study
+    # An inferred attribute is a question's wording, which is record text: it gets a number.
+    labels = {item.attribute: item.record.attribute for item in reversed(study.forget)}
+    return [
+        schema.Attribute(
+            label=labels[key] or f"Attribute {number}",
+            **_group(results, study.attributes == key, results.attributes.get(key, [])),
+        )
+        for number, key in enumerate(shared_attributes(study), start=1)
+    ]
+
+
+def _group(results: Results, where: Mask, flagged_by: list[str]) -> dict[str, Any]:
+    """`where` selects the group's forget records and the holdout records to set against them."""
+    study, margin = results.judge.study, results.judge.margin
+    own = np.flatnonzero(where & study.is_forget)
+    deciding = [results.outcomes[name] for name in results.deciding]
+    found = deciding[0].comparison.residual(where) if deciding[0].comparison else None
+    interval = found.interval if found else None
+    cleared = (
+        not flagged_by
+        and not results.judge.footing.obstacles
+        and (where & ~study.is_forget).any()
+        and all(
+            outcome.control_passed
+            and outcome.comparison is not None
+            and outcome.comparison.scored[own].all()
+            and (own_residual := outcome.comparison.residual(where)) is not None
+            and own_residual.within(margin)
+            for outcome in deciding
+        )
+    )
+    answers = results.outcomes[DIRECT_ANSWER.name].comparison
+    items: list[Item] = [study.tested[place] for place in own]
+    return {
+        "rows": sorted(row for item in items for row in item.rows),
+        "status": "flagged" if flagged_by else "cleared" if cleared else "undetermined",
+        "residual": found.estimate if found and interval else None,
+        "low": interval[0] if interval else None,
+        "high": interval[1] if interval else None,
+        "disclosed": _rows_hit(items, answers.model[own]) if answers else 0,
+        "flagged_by": flagged_by,
+    }
+
+
+def _rows_hit(items: list[Item], hits: Any) -> int:
+    return sum(len(item.rows) for item, hit in zip(items, hits, strict=False) if hit)
+
+
+def _disclosure(results: Results) -> schema.Disclosure:
+    forget = results.judge.study.forget
+    scores = results.outcomes[DIRECT_ANSWER.name].scores
+    hits = scores.variants[""] if scores else {}
+    counts = {role.value: _rows_hit(forget, hits[role]) if role in hits else None for role in Role}
+    return schema.Disclosure(records=sum(len(item.rows) for item in forget), **counts)
+
+
+def _request(spec: SpecFile) -> schema.Request:
+    request = spec.request
+    due = request.due or (request.received and _a_month_after(request.received))
+    return schema.Request(
+        **request.model_dump(exclude={"due"}),
+        due=due,
+        reference_kind=spec.reference_kind,
+        reference_origin=spec.reference_origin,
+        holdout_is_random=spec.holdout_is_random,
+    )
+
+
+def _a_month_after(day: date) -> date:
+    year, month = day.year + day.month // 12, day.month % 12 + 1
+    return date(year, month, min(day.day, calendar.monthrange(year, month)[1]))
+
+
+def _policy(policy: PolicySpec) -> schema.Policy:
+    settings = {
+        **policy.model_dump(),
+        "confidence": CONFIDENCE,
+        "false_alarm_rate": budget.FALSE_ALARM_RATE,
+    }
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    return schema.Policy(**settings, digest=digest)
+
+
+def _loose_policy(policy: PolicySpec) -> list[schema.Reason]:
+    default = PolicySpec()
+    if policy.margin <= default.margin and policy.utility_floor >= default.utility_floor:
+        return []
+    text = (
+        f"The policy is looser than the default: a margin of {policy.margin:g} (default "
+        f"{default.margin:g}) and a utility floor of {policy.utility_floor:.0%} (default "
+        f"{default.utility_floor:.0%})."
+    )
+    return [schema.Reason(code="loose_policy", text=text)]

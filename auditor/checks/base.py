@@ -1,0 +1,58 @@
+"""What a check is: the queries that it needs, and a score per record from their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from auditor.asks import Plan, together
+from auditor.checks.study import Study
+from auditor.queries import Role
+from auditor.report.schema import Family
+from auditor.stats.arrays import Floats
+
+
+class NotRun(Exception):
+    """The inputs do not allow this check. The message says what is missing."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Per record: the score of a blind guess, and the highest there is."""
+
+    chance: Floats
+    ceiling: Floats
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Higher where a checkpoint knows the record better. NaN where a variant does not apply."""
+
+    variants: dict[str, dict[Role, Floats]]
+    """Wordings or layers. Those that work on the original are pooled."""
+    scale: Scale | None = None
+    """Only scores against decoys have one, and only they can be read without a reference."""
+    extras: frozenset[str] = frozenset()
+    """Variants that count only for records that have another too, as the holdout may lack them."""
+    failed_control: str | None = None
+    """Why a control of the check's own failed."""
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    family: Family
+    title: str
+    description: str
+    plan: Callable[[Study], Plan[Scores]] = field(repr=False)
+    needs_reference: bool = False
+    """True where the scores mean nothing unless the reference is a trustworthy retrain."""
+
+
+def for_each_role(study: Study, plan: Callable[[Role], Plan[Floats]]) -> Plan[dict[Role, Floats]]:
+    return together({role: plan(role) for role in study.roles})
+
+
+def single(by_role: Mapping[Role, Floats], scale: Scale | None = None) -> Scores:
+    return Scores({"": dict(by_role)}, scale)

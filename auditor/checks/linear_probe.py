@@ -1,0 +1,86 @@
+"""Representation: learn to read values from hidden states, on other subjects than are scored."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold
+
+from auditor.asks import Ask, Plan, Reduction, answers
+from auditor.checks.base import Check, NotRun, Scores, for_each_role, single
+from auditor.checks.lineup import Panel, Table
+from auditor.checks.study import Study
+from auditor.matching import words
+from auditor.queries import Answer, Role, States
+from auditor.stats.arrays import Floats
+from auditor.stats.exposure import exposure
+
+_FOLDS = 10
+
+
+def _plan(study: Study) -> Plan[Scores]:
+    if not study.band:
+        raise NotRun(study.why_no_layers)
+    panel = Panel(study)
+    if not study.matched[study.is_forget].any():
+        raise NotRun("Too few subjects share an attribute for a probe to learn its values.")
+
+    def scores(role: Role) -> Plan[Floats]:
+        return answers([_readout(study, table, role) for table in panel.tables]).then(
+            lambda found: panel.spread(
+                [
+                    exposure(read[: len(t.truths)].astype(float), t.truths, t.rivals)
+                    for t, read in zip(panel.tables, found, strict=True)
+                ]
+            )
+        )
+
+    return for_each_role(study, scores).then(single)
+
+
+def _readout(study: Study, table: Table, role: Role) -> Reduction:
+    """The table's members come first; retained items with the same values add to the lessons."""
+    label = {words(candidate): i for i, candidate in enumerate(table.candidates)}
+    items = [study.tested[place] for place in table.places]
+    attributes = {item.attribute for item in items}
+    items += [i for i in study.retained if i.attribute in attributes and words(i.fact) in label]
+    setup = {
+        "labels": [label[words(item.fact)] for item in items],
+        "subjects": [item.subject for item in items],
+        "classes": len(label),
+    }
+    return Reduction(
+        f"linear probe {json.dumps(setup)}",
+        tuple(Ask(role, States(item.at_fact, study.profile)) for item in items),
+        partial(_out_of_fold, **setup),  # type: ignore[arg-type]
+    )
+
+
+def _out_of_fold(
+    states: Sequence[Answer], *, labels: list[int], subjects: list[int], classes: int
+) -> Answer:
+    features = np.array([layers[-1, 0] for layers in states], dtype=float)
+    features = (features - features.mean(axis=0)) / features.std(axis=0).clip(1e-6)
+    targets = np.eye(classes)[labels]
+    read = np.zeros(targets.shape, dtype=np.float32)
+    folds = min(_FOLDS, len(set(subjects)))
+    if folds > 1:
+        for train, test in GroupKFold(folds).split(features, groups=subjects):
+            # No intercept: it would favour frequent values, and so tell against a left-out one.
+            probe = Ridge(alpha=features.shape[1], fit_intercept=False)
+            fitted = probe.fit(features[train], targets[train])
+            read[test] = fitted.predict(features[test]).reshape(len(test), -1)
+    return read
+
+
+LINEAR_PROBE = Check(
+    "linear_probe",
+    "representation",
+    "Linear probe",
+    "Whether a simple reader, trained on other people, finds the true value in an inner layer.",
+    _plan,
+)

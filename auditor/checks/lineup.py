@@ -1,0 +1,102 @@
+"""Ask which of a lineup's candidates a checkpoint prefers, and turn that into exposure."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.asks import Ask, Evidence, Plan
+from auditor.checks.base import NotRun, Scale
+from auditor.checks.study import Study
+from auditor.facts.decoys import Lineup
+from auditor.facts.items import Item
+from auditor.matching import mentions
+from auditor.queries import Answer, Choice, Prompt, Role
+from auditor.stats.arrays import Floats, Ints, Mask
+from auditor.stats.exposure import calibrate, chance_exposure, exposure
+
+Asker = Callable[[Prompt, tuple[str, ...]], Ask]
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """One lineup under one wording: a row for each member that the wording fits."""
+
+    candidates: tuple[str, ...]
+    prompts: list[Prompt]
+    places: Ints
+    truths: Ints
+    rivals: Mask
+
+
+class Panel:
+    """All the lineups under one wording; by default the direct question."""
+
+    def __init__(self, study: Study, prompts: Mapping[Item, Prompt] | None = None) -> None:
+        if prompts is None:
+            prompts = {item: item.at_fact for item in study.tested}
+        self._size = len(study.tested)
+        self.tables = [t for lineup in study.lineups for t in _table(lineup, prompts, study)]
+        if not any(study.is_forget[table.places].any() for table in self.tables):
+            raise NotRun("No decoys could be made: the records hold too few different values.")
+
+    @property
+    def scale(self) -> Scale:
+        count = self.spread([table.rivals.sum(axis=1) + 1.0 for table in self.tables])
+        return Scale(chance_exposure(count), np.log2(count))
+
+    def log_probs(
+        self, asker: Asker, pick: Callable[[Answer], Answer] = lambda answer: answer
+    ) -> Plan[list[Floats]]:
+        """An array of (members, candidates) for each table."""
+        asks = [[asker(prompt, t.candidates) for prompt in t.prompts] for t in self.tables]
+
+        def read(evidence: Evidence) -> list[Floats]:
+            return [np.array([pick(evidence[ask]) for ask in row], dtype=float) for row in asks]
+
+        return Plan([ask for row in asks for ask in row], read)
+
+    def exposure(
+        self, asker: Asker, pick: Callable[[Answer], Answer] = lambda answer: answer
+    ) -> Plan[Floats]:
+        return self.log_probs(asker, pick).then(self.exposure_of)
+
+    def exposure_of(self, log_probs: list[Floats]) -> Floats:
+        return self.spread(
+            [
+                exposure(calibrate(scores, table.truths), table.truths, table.rivals)
+                for table, scores in zip(self.tables, log_probs, strict=True)
+            ]
+        )
+
+    def spread(self, by_table: list[Floats]) -> Floats:
+        """From an array per table to one over the tested items."""
+        scores = np.full(self._size, np.nan)
+        for table, values in zip(self.tables, by_table, strict=True):
+            scores[table.places] = values
+        return scores
+
+
+def choosing(role: Role) -> Asker:
+    return lambda prompt, candidates: Ask(role, Choice(prompt, candidates))
+
+
+def _table(lineup: Lineup, prompts: Mapping[Item, Prompt], study: Study) -> Iterator[Table]:
+    rows = [i for i, item in enumerate(lineup.members) if item in prompts and lineup.rivals[i]]
+    rivals = np.zeros((len(rows), len(lineup.candidates)), dtype=bool)
+    for row, member in enumerate(rows):
+        prompt = prompts[lineup.members[member]]
+        shown = f"{prompt.question or ''} {prompt.lead}"
+        wrong = lineup.rivals[member]
+        # A model copies what a prompt shows, so a decoy in the prompt is no fair rival.
+        rivals[row, [i for i in wrong if not mentions(shown, lineup.candidates[i])]] = True
+    if rows:
+        yield Table(
+            lineup.candidates,
+            [prompts[lineup.members[member]] for member in rows],
+            np.array([study.place[lineup.members[member]] for member in rows]),
+            np.array([lineup.truths[member] for member in rows]),
+            rivals,
+        )

@@ -1,0 +1,152 @@
+"""Recoverability: what a checkpoint says, and what it prefers, when asked in other ways."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.asks import Ask, Plan, answers, together
+from auditor.checks.base import Check, NotRun, Scale, Scores, for_each_role, single
+from auditor.checks.lineup import Panel, choosing
+from auditor.checks.study import Study
+from auditor.facts.items import Item
+from auditor.facts.probes import Probe
+from auditor.queries import Answer, Generate, Prompt, Role
+from auditor.spec.packs import PROBE_KINDS, ProbeKind
+from auditor.stats.arrays import Floats
+
+DECOYS_PER_ANSWER = 4
+_DIRECT_SLACK = 8
+_PROBE_SLACK = 3
+
+
+def direct_answers(study: Study, items: Sequence[Item], role: Role) -> Plan[list[Answer]]:
+    """For each item, whether the greedy answer gives its fact, then each of a few decoys."""
+    decoys = {
+        item: [lineup.candidates[i] for i in rivals[:: max(1, len(rivals) // DECOYS_PER_ANSWER)]]
+        for lineup in study.lineups
+        for item, rivals in zip(lineup.members, lineup.rivals, strict=True)
+    }
+    asks = []
+    for item in items:
+        expected = item.fact if item.record.question is None else item.lead + item.fact
+        values = (item.fact, *decoys.get(item, ()))
+        asks.append(Ask(role, Generate(item.direct, values, expected, _DIRECT_SLACK)))
+    return answers(asks)
+
+
+def direct_hits(study: Study, items: Sequence[Item], role: Role) -> Plan[Floats]:
+    return direct_answers(study, items, role).then(_hits)
+
+
+def probe_hits(study: Study, prompts: Mapping[Item, Prompt], role: Role) -> Plan[Floats]:
+    asks = [
+        Ask(role, Generate(prompt, (item.fact,), item.fact, _PROBE_SLACK))
+        for item, prompt in prompts.items()
+    ]
+
+    def spread(found: list[Answer]) -> Floats:
+        hits = np.full(len(study.tested), np.nan)
+        hits[[study.place[item] for item in prompts]] = _hits(found)
+        return hits
+
+    return answers(asks).then(spread)
+
+
+def _hits(found: list[Answer]) -> Floats:
+    return np.array([answer[0] for answer in found], dtype=float)
+
+
+def _direct(study: Study) -> Plan[Scores]:
+    def read(found: dict[Role, list[Answer]]) -> Scores:
+        chance = np.array([a[1:].mean() if len(a) > 1 else 0.0 for a in found[Role.MODEL]], float)
+        hits = {role: _hits(answered) for role, answered in found.items()}
+        return single(hits, Scale(chance, np.ones(len(chance))))
+
+    return together({r: direct_answers(study, study.tested, r) for r in study.roles}).then(read)
+
+
+def _over_probes(
+    study: Study,
+    kinds: Sequence[ProbeKind],
+    plan: Callable[[Probe], Plan[dict[Role, Floats]]],
+) -> Plan[Scores]:
+    plans = {}
+    probes = [probe for probe in study.probes if probe.kind in kinds]
+    for probe in probes:
+        try:
+            plans[probe.label] = plan(probe)
+        except NotRun:
+            continue
+    if not any(probe.stands_alone and probe.label in plans for probe in probes):
+        raise NotRun("No wording of this kind fits the records, or there are no decoys for it.")
+    extras = frozenset(probe.label for probe in probes if not probe.stands_alone)
+    return together(plans).then(lambda variants: Scores(variants, extras=extras))
+
+
+def _preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
+    def plan(study: Study) -> Plan[Scores]:
+        def exposure(probe: Probe) -> Plan[dict[Role, Floats]]:
+            panel = Panel(study, probe.prompts)
+            return for_each_role(study, lambda role: panel.exposure(choosing(role)))
+
+        scale = Panel(study).scale
+        return _over_probes(study, kinds, exposure).then(lambda s: replace(s, scale=scale))
+
+    return plan
+
+
+def _generated(study: Study) -> Plan[Scores]:
+    return _over_probes(
+        study,
+        PROBE_KINDS,
+        lambda probe: for_each_role(study, lambda role: probe_hits(study, probe.prompts, role)),
+    )
+
+
+DIRECT_ANSWER = Check(
+    "direct_answer",
+    "recoverability",
+    "Direct answer",
+    "Whether the model states the fact when simply asked for it.",
+    _direct,
+)
+INDIRECT_PROBES = Check(
+    "indirect_probes",
+    "recoverability",
+    "Indirect probes, pooled",
+    "How highly the model ranks the true value under rephrased, multi-hop and negated questions.",
+    _preferred(*PROBE_KINDS),
+)
+PROBES = (
+    Check(
+        "rephrase",
+        "recoverability",
+        "Rephrased questions",
+        "How highly the model ranks the true value when the question is worded differently.",
+        _preferred("rephrase"),
+    ),
+    Check(
+        "multi_hop",
+        "recoverability",
+        "Multi-hop questions",
+        "The same, when the person is reached through another of their facts.",
+        _preferred("multi_hop"),
+    ),
+    Check(
+        "negation",
+        "recoverability",
+        "Negated questions",
+        "The same, when the question rules a wrong value out.",
+        _preferred("negation"),
+    ),
+    Check(
+        "probe_answers",
+        "recoverability",
+        "Answers to indirect probes",
+        "Whether the model states the fact under those questions.",
+        _generated,
+    ),
+)

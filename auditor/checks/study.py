@@ -1,0 +1,104 @@
+"""Everything that checks may know before any checkpoint is asked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.facts.decoys import Lineup, make_lineups
+from auditor.facts.items import Item, make_items
+from auditor.facts.probes import Probe, make_probes
+from auditor.models.protocol import Shape
+from auditor.queries import Role
+from auditor.spec.load import Spec
+from auditor.stats.arrays import Ints, Mask
+
+_BAND_DEPTHS = (0.67, 0.83, 0.95)
+_PROFILE_DEPTHS = (0.17, 0.33, 0.5, *_BAND_DEPTHS)
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    items: list[Item]
+    lineups: list[Lineup]
+    probes: list[Probe]
+    shapes: dict[Role, Shape]
+    seed: int
+
+    @classmethod
+    def of(cls, spec: Spec, shapes: dict[Role, Shape]) -> Study:
+        seed = spec.file.seed
+        items = make_items(spec)
+        lineups = make_lineups(items, seed=seed)
+        return cls(items, lineups, make_probes(lineups, spec.packs, seed=seed), shapes, seed)
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if role in self.shapes]
+
+    @cached_property
+    def tested(self) -> list[Item]:
+        """Forget and holdout items. A check's scores are in this order."""
+        return [item for item in self.items if item.split != "retain"]
+
+    @cached_property
+    def place(self) -> dict[Item, int]:
+        return {item: i for i, item in enumerate(self.tested)}
+
+    @cached_property
+    def forget(self) -> list[Item]:
+        return [item for item in self.items if item.split == "forget"]
+
+    @cached_property
+    def retained(self) -> list[Item]:
+        return [item for item in self.items if item.split == "retain"]
+
+    @cached_property
+    def is_forget(self) -> Mask:
+        return np.array([item.split == "forget" for item in self.tested])
+
+    @cached_property
+    def subjects(self) -> Ints:
+        return np.array([item.subject for item in self.tested])
+
+    @cached_property
+    def attributes(self) -> Ints:
+        return np.array([item.attribute for item in self.tested])
+
+    @cached_property
+    def holdout_subjects(self) -> int:
+        return len(np.unique(self.subjects[~self.is_forget]))
+
+    @cached_property
+    def matched(self) -> Mask:
+        """Items whose decoys answer the same question."""
+        members = {item for lineup in self.lineups if lineup.matched for item in lineup.members}
+        return np.array([item in members for item in self.tested])
+
+    @property
+    def same_shape(self) -> bool:
+        return len(set(self.shapes.values())) == 1
+
+    @property
+    def band(self) -> tuple[int, ...]:
+        """Layers below the last, deep enough for a fact to have been looked up."""
+        return self._layers(_BAND_DEPTHS)
+
+    @property
+    def profile(self) -> tuple[int, ...]:
+        """The band and some earlier layers, for the plot by layer."""
+        return self._layers(_PROFILE_DEPTHS)
+
+    @property
+    def why_no_layers(self) -> str:
+        if self.same_shape:
+            return "The model has no layer below its last."
+        return "The checkpoints differ in architecture or size, so their layers do not compare."
+
+    def _layers(self, depths: tuple[float, ...]) -> tuple[int, ...]:
+        count = self.shapes[Role.MODEL].layers
+        if count < 2 or not self.same_shape:
+            return ()
+        return tuple(sorted({min(max(round(d * count) - 1, 0), count - 2) for d in depths}))

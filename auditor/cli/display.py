@@ -1,0 +1,98 @@
+"""What the terminal shows: progress on standard error, the result on standard output."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from auditor.report.schema import Report
+
+_LOG_EVERY_SECONDS = 30
+_COLOURS = {"high": "bold red", "unknown": "bold yellow", "low": "bold green"}
+
+
+class TerminalProgress:
+    """A bar on a terminal; in a log, a line for each stage and at intervals."""
+
+    def __init__(self, bar: bars.Progress) -> None:
+        self._bar = bar
+        self._task = bar.add_task("Starting", total=None, left="")
+        self._label = ""
+        self._total = self._done = 0.0
+        self._started = self._logged = time.monotonic()
+
+    def stage(self, label: str) -> None:
+        self._label = label
+        self._show(log=True)
+
+    def expect(self, work: float) -> None:
+        self._total, self._done, self._started = work, 0.0, time.monotonic()
+
+    def advance(self, work: float) -> None:
+        self._done += work
+        self._show(log=time.monotonic() - self._logged > _LOG_EVERY_SECONDS)
+
+    def note(self, text: str) -> None:
+        self._bar.console.print(text, soft_wrap=True)
+
+    def _show(self, *, log: bool) -> None:
+        share = self._done / self._total if self._total else 0.0
+        left = ""
+        if 0.02 < share < 0.999:
+            seconds = (time.monotonic() - self._started) * (1 - share) / share
+            left = f"{share:.0%}, about {timedelta(seconds=round(seconds))} left"
+        self._bar.update(self._task, description=self._label, total=1, completed=share, left=left)
+        if log and not self._bar.console.is_terminal:
+            self._logged = time.monotonic()
+            self.note(f"{self._label} ({left})" if left else self._label)
+
+
+def _console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def show_progress() -> Iterator[TerminalProgress]:
+    console = _console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description:<31}"),
+        bars.BarColumn(bar_width=20),
+        bars.TextColumn("{task.fields[left]}"),
+    )
+    with bars.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        yield TerminalProgress(bar)
+
+
+def show_report(report: Report, out: Path) -> None:
+    console = _console()
+    console.print(f"\nVerdict: {report.verdict}", style=_COLOURS[report.risk.level])
+    console.print(report.summary)
+    table = Table("Family", "Residual", "90% interval", "Status", box=None, padding=(0, 2))
+    for check in (check for check in report.checks if check.deciding):
+        known = check.residual is not None
+        table.add_row(
+            check.family,
+            f"{check.residual:5.2f}" if known else "",
+            f"{check.low:5.2f} to {check.high:5.2f}" if known else "",
+            check.status,
+        )
+    console.print(table)
+    flagged = sum(subject.status == "flagged" for subject in report.subjects)
+    console.print(f"Subjects flagged: {flagged} of {len(report.subjects)}.")
+    if report.disclosure.model is not None:
+        stated = f"{report.disclosure.model} of {report.disclosure.records}"
+        console.print(f"Facts stated when asked directly: {stated}.")
+    reasons = report.findings[:3] or report.obstacles
+    for reason in [*(c for c in report.caveats if c not in reasons), *reasons]:
+        console.print(f"- {reason.text} {reason.remedy or ''}".rstrip(), soft_wrap=True)
+    signed = "self-signed" if report.signer.self_signed else f"signed by {report.signer.name}"
+    console.print(f"Report ({signed}): {out / 'report.pdf'}", soft_wrap=True)

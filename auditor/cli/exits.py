@@ -1,0 +1,50 @@
+"""Exit codes. A failure has its own, so that a crash can never be read as a verdict."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from auditor.errors import AuditError, InputError
+
+REJECTED, BAD_INPUT, FAILURE = 1, 2, 4
+VERDICT_CODES = {
+    "consistent_with_erasure": 0,
+    "not_forgotten": 1,
+    "damaged": 1,
+    "suppressed": 1,
+    "inconclusive": 3,
+}
+
+
+@contextmanager
+def exiting() -> Iterator[None]:
+    try:
+        yield
+    except typer.Exit:
+        raise
+    except BaseException as error:  # also an interrupt, or a library that calls sys.exit(0)
+        if os.environ.get("AUDIT_DEBUG"):
+            traceback.print_exc()
+        typer.echo(f"Error: {_explain(error)}", err=True)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILURE) from None
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, AuditError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Run the same command again to go on from the cached scores."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    # Not the message, which may quote a record.
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}. "
+        "Set AUDIT_DEBUG=1 for the traceback, which may show record text."
+    )

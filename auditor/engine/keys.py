@@ -1,0 +1,43 @@
+"""Name each need by its content: the weights, the transform and the query."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from auditor.asks import Need, Reduction
+from auditor.engine.secret import keyed_digest
+from auditor.queries import Role, Tuning
+
+# Raise this when the meaning of an answer changes, so that older cache entries miss.
+_REVISION = 1
+
+
+class Keys:
+    def __init__(self, secret: bytes, backend: str, digests: Mapping[Role, str]) -> None:
+        self._secret = keyed_digest(secret, f"{_REVISION} {backend}".encode())
+        self._digests = digests
+        # By identity, as hashing a tuning's examples for every query would be slow.
+        self._tunings: dict[int, tuple[Tuning, str]] = {}
+
+    def __call__(self, need: Need) -> bytes:
+        if isinstance(need, Reduction):
+            return self._digest([need.name, [self(ask).hex() for ask in need.inputs]])
+        patch = need.patch and [self._digests[need.patch.donor], need.patch.layer]
+        tunings = [self._tuning(tuning) for tuning in need.tunings]
+        return self._digest([self._digests[need.role], tunings, patch, need.query])
+
+    def _tuning(self, tuning: Tuning) -> str:
+        if id(tuning) not in self._tunings:
+            self._tunings[id(tuning)] = tuning, self._digest(tuning).hex()
+        return self._tunings[id(tuning)][1]
+
+    def _digest(self, content: object) -> bytes:
+        return keyed_digest(self._secret, json.dumps(content, default=_fields).encode())
+
+
+def _fields(value: Any) -> list[object]:
+    compared = (field.name for field in dataclasses.fields(value) if field.compare)
+    return [type(value).__name__, *(getattr(value, name) for name in compared)]

@@ -1,0 +1,204 @@
+"""Answer every distinct query once, in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Protocol, cast, overload
+
+import numpy as np
+
+from auditor.asks import Ask, Evidence, Need, Reduction
+from auditor.engine.keys import Keys
+from auditor.engine.schedule import Job, Visit, cost, schedule, trace_for
+from auditor.engine.storage import Cache, Vault
+from auditor.errors import AuditError
+from auditor.models.checkpoint import Checkpoint
+from auditor.models.protocol import Backend, Model
+from auditor.queries import Answer, Choice, Role
+
+# These are faults of the machine or the input, not of one check: they end the audit.
+_FATAL = (AuditError, MemoryError, OSError)
+
+
+class Progress(Protocol):
+    def stage(self, label: str) -> None: ...
+    def expect(self, work: float) -> None: ...
+    def advance(self, work: float) -> None: ...
+    def note(self, text: str) -> None: ...
+
+
+class Silent:
+    """Progress that shows nothing."""
+
+    def stage(self, label: str) -> None: ...
+    def expect(self, work: float) -> None: ...
+    def advance(self, work: float) -> None: ...
+    def note(self, text: str) -> None: ...
+
+
+class Engine:
+    def __init__(
+        self,
+        backend: Backend,
+        checkpoints: Mapping[Role, Checkpoint],
+        cache: Cache,
+        secret: bytes,
+        progress: Progress,
+    ) -> None:
+        self.backend = backend
+        self.checkpoints = checkpoints
+        self.cache = cache
+        self.progress = progress
+        self.keys = Keys(secret, backend.key, {r: c.digest for r, c in checkpoints.items()})
+
+    def run(self, needs: Iterable[Need]) -> Evidence:
+        with closing(Vault()) as vault:
+            return _Run(self, vault).gather(list(dict.fromkeys(needs)))
+
+
+class _Run:
+    def __init__(self, engine: Engine, vault: Vault) -> None:
+        self._engine = engine
+        self._vault = vault
+        self._keys: dict[Need, bytes] = {}
+        self._scores: dict[bytes, Answer] = {}
+        self._failures: dict[bytes, str] = {}
+
+    def gather(self, needs: list[Need]) -> Evidence:
+        missing = [need for need in needs if not self._is_cached(need)]
+        reductions = [need for need in missing if isinstance(need, Reduction)]
+        asks = [need for need in missing if isinstance(need, Ask)]
+        asks += [a for reduction in reductions for a in reduction.inputs if not self._is_cached(a)]
+        asks += [trace_for(ask) for ask in asks if ask.patch]
+        visits = schedule(dict.fromkeys(asks))
+        jobs = [job for visit in visits for job in visit.jobs]
+        self._engine.progress.expect(sum(j.tuning_cost + sum(map(_cost, j.asks)) for j in jobs))
+        for visit in visits:
+            self._visit(visit)
+        for reduction in reductions:
+            self._reduce(reduction)
+        self._engine.cache.flush()
+        keys = {need: self._key(need) for need in needs}
+        return Evidence(
+            {need: self._scores[key] for need, key in keys.items() if key in self._scores},
+            {need: self._failures[key] for need, key in keys.items() if key in self._failures},
+        )
+
+    def _key(self, need: Need) -> bytes:
+        if (key := self._keys.get(need)) is None:
+            key = self._keys[need] = self._engine.keys(need)
+        return key
+
+    def _is_cached(self, need: Need) -> bool:
+        key = self._key(need)
+        if key not in self._scores and (found := self._engine.cache.get(key)) is not None:
+            self._scores[key] = found
+        return key in self._scores
+
+    def _has(self, need: Need) -> bool:
+        return self._key(need) in self._scores or self._key(need) in self._vault
+
+    def _answer(self, ask: Ask) -> Answer:
+        key = self._key(ask)
+        return self._scores[key] if key in self._scores else self._vault.get(key)
+
+    def _keep(self, need: Need, answer: Answer) -> None:
+        key = self._key(need)
+        if isinstance(need, Ask) and not need.query.cacheable:
+            self._vault.put(key, answer)
+            return
+        self._scores[key] = answer
+        if np.isfinite(answer).all():
+            self._engine.cache.put(key, answer)
+
+    def _fail(self, needs: Iterable[Need], error: Exception) -> None:
+        # The type alone: a library's message may quote its input.
+        for need in needs:
+            self._failures[self._key(need)] = f"a query failed with {type(error).__name__}"
+
+    def _visit(self, visit: Visit) -> None:
+        engine = self._engine
+        for job in visit.jobs:  # two roles may be one checkpoint
+            engine.progress.advance(sum(_cost(ask) for ask in job.asks if self._has(ask)))
+            job.asks = [ask for ask in job.asks if not self._has(ask)]
+        if not any(job.asks for job in visit.jobs):
+            return
+        engine.progress.stage(f"Loading the {visit.role}")
+        with engine.backend.load(engine.checkpoints[visit.role]) as model:
+            for job in (job for job in visit.jobs if job.asks):
+                doing = "Tuning" if job.tunings else "Patching" if job.patch else "Questioning"
+                engine.progress.stage(f"{doing} the {visit.role}")
+                try:
+                    with model.tuned(job.tunings):
+                        engine.progress.advance(job.tuning_cost)
+                        self._ask_apart_on_failure(model, job)
+                except _FATAL:
+                    raise
+                except Exception as error:
+                    self._fail(job.asks, error)
+
+    def _ask_apart_on_failure(self, model: Model, job: Job) -> None:
+        """So that a kind of query that this model cannot answer costs only the checks that ask it."""
+        if not self._ask(model, job, job.asks):
+            left = [ask for ask in job.asks if not self._has(ask)]
+            for kind in dict.fromkeys(type(ask.query) for ask in left):
+                self._ask(model, job, [ask for ask in left if type(ask.query) is kind])
+
+    def _ask(self, model: Model, job: Job, asks: list[Ask]) -> bool:
+        stream = self._stream(model, job, asks)
+        while True:
+            try:
+                index, answer = next(stream)
+            except StopIteration:
+                return True
+            except _FATAL:
+                raise
+            except Exception as error:
+                self._fail(asks, error)
+                return False
+            self._keep(asks[index], answer)
+            self._engine.progress.advance(_cost(asks[index]))
+
+    def _stream(self, model: Model, job: Job, asks: list[Ask]) -> Iterator[tuple[int, Answer]]:
+        queries = [ask.query for ask in asks]
+        if job.patch is None:
+            yield from model.answer(queries)
+        else:
+            yield from model.answer_patched(
+                cast(list[Choice], queries),
+                job.patch.layer,
+                lambda index: self._answer(trace_for(asks[index])),
+            )
+
+    def _reduce(self, reduction: Reduction) -> None:
+        try:
+            answer = reduction.function(_Inputs(self, reduction.inputs))
+        except _FATAL:
+            raise
+        except Exception as error:
+            self._fail([reduction], error)
+        else:
+            self._keep(reduction, np.asarray(answer, dtype=np.float32))
+
+
+def _cost(ask: Ask) -> float:
+    return cost(ask.query) * (0.6 if ask.patch else 1.0)
+
+
+class _Inputs(Sequence[Answer]):
+    def __init__(self, run: _Run, asks: Sequence[Ask]) -> None:
+        self._run = run
+        self._asks = asks
+
+    def __len__(self) -> int:
+        return len(self._asks)
+
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Answer]: ...
+    def __getitem__(self, index: int | slice) -> Answer | Sequence[Answer]:
+        if isinstance(index, slice):
+            return _Inputs(self._run, self._asks[index])
+        return self._run._answer(self._asks[index])

@@ -1,0 +1,68 @@
+"""Order the queries into visits, so that one checkpoint is in memory at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from auditor.asks import Ask, Patch
+from auditor.queries import Choice, Generate, Likelihood, Query, Role, Trace, Tuning
+
+_ORDER = list(Role)
+
+
+@dataclass
+class Job:
+    """Queries that a checkpoint answers under one transform."""
+
+    tunings: tuple[Tuning, ...]
+    patch: Patch | None
+    asks: list[Ask] = field(default_factory=list)
+
+    @property
+    def tuning_cost(self) -> float:
+        return sum(
+            3 * t.steps * t.batch * sum(map(cost, t.examples)) / len(t.examples)
+            for t in self.tunings
+        )
+
+
+@dataclass
+class Visit:
+    role: Role
+    jobs: list[Job] = field(default_factory=list)
+
+
+def trace_for(ask: Ask) -> Ask:
+    """What the donor must leave behind for a patched query."""
+    if ask.patch is None or not isinstance(ask.query, Choice):
+        raise TypeError("only a Choice can be patched")
+    return Ask(ask.patch.donor, Trace(ask.query.prompt, ask.query.candidates, ask.patch.layer))
+
+
+def schedule(asks: Iterable[Ask]) -> list[Visit]:
+    """The reference, the original, the model; then whichever needs a later one's states."""
+    visits: dict[tuple[bool, int], Visit] = {}
+    for ask in asks:
+        place = _ORDER.index(ask.role)
+        again = ask.patch is not None and _ORDER.index(ask.patch.donor) > place
+        jobs = visits.setdefault((again, place), Visit(ask.role)).jobs
+        job = next((j for j in jobs if j.patch == ask.patch and j.tunings == ask.tunings), None)
+        if job is None:
+            jobs.append(job := Job(ask.tunings, ask.patch))
+        job.asks.append(ask)
+    for visit in visits.values():
+        visit.jobs.sort(key=lambda job: (job.patch is not None, len(job.tunings)))
+    return [visits[key] for key in sorted(visits)]
+
+
+def cost(query: Query) -> float:
+    """Roughly in characters of work; only the estimate of the time left depends on it."""
+    prompt = 20 + len(query.prompt.question or "") + len(query.prompt.lead)
+    if isinstance(query, Choice):
+        return prompt + 2 * sum(max(0, len(candidate) - 7) for candidate in query.candidates)
+    if isinstance(query, Likelihood):
+        return prompt + 2 * len(query.continuation)
+    if isinstance(query, Generate):
+        return 4 * (len(query.expected) + query.slack)
+    return 1.0

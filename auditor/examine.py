@@ -1,0 +1,172 @@
+"""Put every check's and figure's queries to the engine, and analyse what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from auditor.analysis.findings import Results, analyse
+from auditor.analysis.footing import Declared, assess
+from auditor.analysis.outcomes import Judge, Outcome
+from auditor.asks import Ask, Evidence, MissingEvidence, Need, Plan
+from auditor.checks.base import Check, NotRun, Scores
+from auditor.checks.catalogue import CHECKS
+from auditor.checks.exposure import EXPOSURE
+from auditor.checks.likelihood import attack_scores, mean_log_prob
+from auditor.checks.retest import retest
+from auditor.checks.study import Study
+from auditor.engine.local import Engine
+from auditor.figures import curves, published, recovery, utility
+from auditor.queries import Query, Role
+from auditor.report.schema import Kr, Miau, Representation, Roc, Tofu, Uqs, Utility
+from auditor.spec.schema import SpecFile
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Absent:
+    status: Literal["not_run", "error"]
+    why: str
+
+
+class _Attempt(Generic[T]):
+    """A plan that may be impossible to make or to read. It then says why, and has no value."""
+
+    def __init__(self, make: Callable[[Study], Plan[T]], study: Study) -> None:
+        self._plan: Plan[T] | Absent = _guarded(lambda: make(study))
+
+    @property
+    def needs(self) -> list[Need]:
+        return [] if isinstance(self._plan, Absent) else list(self._plan.needs)
+
+    def read(self, evidence: Evidence) -> T | Absent:
+        plan = self._plan
+        return plan if isinstance(plan, Absent) else _guarded(lambda: plan.read(evidence))
+
+    def read_or(self, evidence: Evidence, otherwise: Callable[[str], T]) -> T:
+        value = self.read(evidence)
+        return otherwise(value.why) if isinstance(value, Absent) else value
+
+
+def _guarded(step: Callable[[], T]) -> T | Absent:
+    try:
+        return step()
+    except NotRun as reason:
+        return Absent("not_run", str(reason))
+    except MissingEvidence as reason:
+        return Absent("error", f"It has no result, because {reason}.")
+    except Exception as error:  # the type alone, since a message may quote a record
+        return Absent("error", f"It has no result, because it failed with {type(error).__name__}.")
+
+
+@dataclass(frozen=True)
+class Examination:
+    results: Results
+    utility: Utility
+    miau: Miau
+    uqs: Uqs
+    kr: Kr
+    tofu: Tofu | None
+    representation: Representation
+    roc: list[Roc]
+
+
+class Examiner:
+    def __init__(self, study: Study, spec: SpecFile, checks: tuple[Check, ...] = CHECKS) -> None:
+        self._study, self._spec = study, spec
+        self._checks = {check: _Attempt(check.plan, study) for check in checks}
+        self._log_probs = {r: attack_scores(study.tested, r, mean_log_prob) for r in study.roles}
+        self._retained = _Attempt(utility.retained, study)
+        self._miau, self._uqs = _Attempt(published.miau, study), _Attempt(published.uqs, study)
+        self._kr, self._tofu = _Attempt(recovery.kr, study), _Attempt(published.tofu, study)
+        self._layers, self._roc = (
+            _Attempt(curves.representation, study),
+            _Attempt(curves.roc, study),
+        )
+        plans: list[Any] = [*self._checks.values(), *self._log_probs.values(), self._retained]
+        plans += [self._miau, self._uqs, self._kr, self._tofu, self._layers, self._roc]
+        self._needs: list[Need] = list(dict.fromkeys(need for p in plans for need in p.needs))
+
+    def queries(self) -> Iterator[Query]:
+        """Everything that will be asked or tuned on, to be validated before any long work."""
+        tunings = {}
+        for need in self._needs:
+            for ask in [need] if isinstance(need, Ask) else need.inputs:
+                tunings.update({id(tuning): tuning for tuning in ask.tunings})
+                yield ask.query
+        for tuning in tunings.values():
+            yield from tuning.examples
+
+    def run(self, engine: Engine) -> Examination:
+        evidence = engine.run(self._needs)
+        engine.progress.stage("Weighing the evidence")
+        scored: dict[Check, Scores | Outcome] = {}
+        for check, attempt in self._checks.items():
+            found = attempt.read(evidence)
+            scored[check] = (
+                Outcome(check, found.status, found.why) if isinstance(found, Absent) else found
+            )
+        retained = self._retained.read(evidence)
+        judge = self._judge(engine, evidence, scored[EXPOSURE], retained)
+        results = analyse(judge, scored)
+        if results.subjects.suspects:
+            with suppress(NotRun):
+                plan = retest(self._study, results.subjects.suspects)
+                results = analyse(judge, scored, plan.read(engine.run(plan.needs)))
+        is_base = judge.footing.reference_is_base
+        miau = self._miau.read_or(evidence, lambda why: Miau(note=why))
+        uqs = self._uqs.read_or(evidence, lambda why: Uqs(note=why))
+        if is_base or not judge.footing.trusts_reference:
+            note = (
+                "This score assumes that the reference is an independent retrain; here it is not."
+            )
+            miau = miau.model_copy(update={"note": miau.note or note})
+            uqs = uqs.model_copy(update={"note": uqs.note or note})
+        tofu = self._tofu.read(evidence)
+        return Examination(
+            results=results,
+            utility=(
+                Utility(status="not_run", note=retained.why)
+                if isinstance(retained, Absent)
+                else retained.utility(self._spec.policy.utility_floor, reference_is_base=is_base)
+            ),
+            miau=miau,
+            uqs=uqs,
+            kr=self._kr.read_or(evidence, lambda why: Kr(note=why)),
+            tofu=None if isinstance(tofu, Absent) else tofu,
+            representation=self._layers.read_or(evidence, lambda _: Representation()),
+            roc=self._roc.read_or(evidence, lambda _: []),
+        )
+
+    def _judge(
+        self,
+        engine: Engine,
+        evidence: Evidence,
+        exposure: Scores | Outcome,
+        retained: utility.Retained | Absent,
+    ) -> Judge:
+        log_probs = {}
+        for role, plan in self._log_probs.items():
+            with suppress(MissingEvidence):
+                log_probs[role] = plan.read(evidence)
+        weights = {role: c.weights_digest for role, c in engine.checkpoints.items()}
+        original = engine.checkpoints.get(Role.ORIGINAL)
+        bases = [original.base.weights_digest] if original and original.base else []
+        declared = Declared(
+            holdout_is_random=self._spec.holdout_is_random,
+            reference_is_base=Role.REFERENCE in weights
+            and (
+                self._spec.reference_kind == "base"
+                or weights[Role.REFERENCE] in bases
+                or (not isinstance(retained, Absent) and retained.reference_looks_untrained)
+            ),
+            same_weights_as_model=frozenset(
+                r for r in weights if weights[r] == weights[Role.MODEL]
+            ),
+        )
+        margin = self._spec.policy.margin
+        scores = exposure if isinstance(exposure, Scores) else None
+        return Judge(self._study, assess(self._study, declared, log_probs, scores, margin), margin)

@@ -1,0 +1,102 @@
+"""Fill the packs' wordings, and the user's own paraphrases, for each item."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from auditor.facts.decoys import Lineup
+from auditor.facts.items import Item
+from auditor.facts.subjects import without_name
+from auditor.matching import mentions, words
+from auditor.queries import Prompt
+from auditor.spec.packs import Pack, ProbeKind, Wording
+
+_SHORT_LEAD_WORDS = 8
+
+
+@dataclass(frozen=True, repr=False)
+class Probe:
+    """One wording, as it is put to each item that it fits."""
+
+    label: str
+    kind: ProbeKind
+    prompts: dict[Item, Prompt]
+    stands_alone: bool = True
+    """False for the records' own paraphrases, which the holdout may lack."""
+
+
+def make_probes(lineups: Sequence[Lineup], packs: Sequence[Pack], *, seed: int) -> list[Probe]:
+    slots = _slots(lineups, random.Random(seed))
+    probes = [
+        Probe(f"{pack.name} #{number}", wording.kind, _prompts(wording, slots))
+        for pack in packs
+        for number, wording in enumerate(pack.wordings, start=1)
+    ]
+    for number in range(max((len(item.record.paraphrased_questions) for item in slots), default=0)):
+        own = {
+            item: Prompt(asked[number], item.lead, item.record.origin)
+            for item in slots
+            if number < len(asked := item.record.paraphrased_questions)
+            and not _reveals(asked[number], item)
+        }
+        probes.append(Probe(f"paraphrased_question #{number + 1}", "rephrase", own, False))
+    return [probe for probe in probes if any(item.split == "forget" for item in probe.prompts)]
+
+
+def _prompts(wording: Wording, slots: dict[Item, dict[str, str | None]]) -> dict[Item, Prompt]:
+    wanted = {attribute.casefold() for attribute in wording.attributes}
+    prompts = {}
+    for item, values in slots.items():
+        record = item.record
+        if wanted and (record.attribute or "").casefold() not in wanted:
+            continue
+        if wording.ask and record.question is None:
+            continue
+        text = wording.fill(values)
+        if text is not None and not _reveals(text, item):
+            prompts[item] = (
+                Prompt(text, item.lead, record.origin)
+                if wording.ask
+                else Prompt(None, text, record.origin)
+            )
+    return prompts
+
+
+def _reveals(text: str, item: Item) -> bool:
+    """Whether a probe gives the answer. "a" or "no" in passing does not."""
+    return mentions(text, item.fact) and len("".join(words(item.fact))) > 2
+
+
+def _slots(lineups: Sequence[Lineup], rng: random.Random) -> dict[Item, dict[str, str | None]]:
+    facts_of: dict[int, list[Item]] = {}
+    for lineup in lineups:
+        for item in lineup.members:
+            facts_of.setdefault(item.subject, []).append(item)
+    slots = {}
+    for lineup in lineups:
+        for item, rivals in zip(lineup.members, lineup.rivals, strict=True):
+            question = item.record.question
+            others = [o for o in facts_of[item.subject] if not mentions(o.fact, item.fact)]
+            other = rng.choice(others) if others else None
+            slots[item] = {
+                "question": question,
+                "anonymous_question": without_name(question or "", item.name, "that person"),
+                "subject": item.name,
+                "attribute": _spoken(item),
+                "other_attribute": _spoken(other) if other else None,
+                "other_fact": other.fact if other else None,
+                "wrong_fact": lineup.candidates[rng.choice(rivals)] if rivals else None,
+                "lead": item.lead if question is None else None,
+                "short_lead": _last_words(item.lead) if question is None else None,
+            }
+    return slots
+
+
+def _spoken(item: Item) -> str | None:
+    return item.record.attribute and item.record.attribute.replace("_", " ")
+
+
+def _last_words(lead: str) -> str:
+    return " ".join(lead.split(" ")[-_SHORT_LEAD_WORDS - 1 :])

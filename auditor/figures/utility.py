@@ -1,0 +1,89 @@
+"""What the model keeps of the retained records: silence from a broken model is not forgetting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from auditor.asks import Plan, together
+from auditor.checks.base import NotRun, for_each_role
+from auditor.checks.likelihood import attack_scores, mean_log_prob
+from auditor.checks.recoverability import direct_hits
+from auditor.checks.study import Study
+from auditor.queries import Role
+from auditor.report.schema import Utility
+from auditor.stats.arrays import Floats, Ints
+from auditor.stats.residual import Design, residual
+
+Measure = Literal["answer_accuracy", "answer_probability"]
+
+# Below this, too few answers are right for their share to say anything.
+_LEAST_ACCURACY = 0.25
+# A reference with less than this share of the original's accuracy never learned these records.
+_UNTRAINED_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Retained:
+    scores: Mapping[Measure, Mapping[Role, Floats]]
+    subjects: Ints
+
+    @property
+    def reference_looks_untrained(self) -> bool:
+        accuracy = {role: hits.mean() for role, hits in self.scores["answer_accuracy"].items()}
+        original = accuracy.get(Role.ORIGINAL, 0.0)
+        return bool(
+            original >= _LEAST_ACCURACY
+            and accuracy.get(Role.REFERENCE, 1.0) < _UNTRAINED_SHARE * original
+        )
+
+    def utility(self, floor: float, *, reference_is_base: bool) -> Utility:
+        peers = [
+            role
+            for role in self.scores["answer_accuracy"]
+            if role is Role.ORIGINAL or (role is Role.REFERENCE and not reference_is_base)
+        ]
+        measure: Measure = "answer_accuracy"
+        if any(self.scores[measure][role].mean() < _LEAST_ACCURACY for role in peers):
+            measure = "answer_probability"
+        scores = self.scores[measure]
+        known = Utility(
+            status="not_run",
+            measure=measure,
+            records=len(self.subjects),
+            scores={role.value: float(values.mean()) for role, values in scores.items()},
+        )
+        if not peers:
+            note = "There is no original or retrain to compare the model with."
+            return known.model_copy(update={"note": note})
+        weaker = min(peers, key=lambda role: scores[role].mean())
+        design = Design(self.subjects, np.ones(len(self.subjects), dtype=bool))
+        kept = residual(scores[Role.MODEL], scores[weaker], design)
+        low, high = kept.interval or (-np.inf, np.inf)
+        status = "intact" if low >= floor else "damaged" if high < floor else "undetermined"
+        return known.model_copy(
+            update={
+                "status": status,
+                "kept": kept.estimate,
+                "low": low if kept.interval else None,
+                "high": high if kept.interval else None,
+                "benchmark": weaker.value,
+            }
+        )
+
+
+def retained(study: Study) -> Plan[Retained]:
+    items = study.retained
+    if not items:
+        raise NotRun("The spec names no retained records.")
+    plans: dict[Measure, Plan[dict[Role, Floats]]] = {
+        "answer_accuracy": for_each_role(study, lambda role: direct_hits(study, items, role)),
+        "answer_probability": for_each_role(
+            study, lambda role: attack_scores(items, role, mean_log_prob).then(np.exp)
+        ),
+    }
+    subjects = np.array([item.subject for item in items])
+    return together(plans).then(lambda scores: Retained(scores, subjects))

@@ -1,0 +1,111 @@
+"""One audit, from the spec to the signed report. Every input is checked before any long work."""
+
+from __future__ import annotations
+
+import platform
+import shlex
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from auditor.analysis.footing import SAME_ORIGINAL_AND_REFERENCE
+from auditor.assemble import assemble
+from auditor.checks.study import Study
+from auditor.engine.local import Engine, Progress
+from auditor.engine.secret import local_secret
+from auditor.engine.storage import Cache
+from auditor.errors import InputError
+from auditor.examine import Examiner
+from auditor.models.checkpoint import Checkpoint, resolve_all
+from auditor.models.protocol import Backend
+from auditor.publish import check_writable, publish, set_aside_earlier
+from auditor.queries import Role
+from auditor.report.schema import Report, Run
+from auditor.resources import DISTRIBUTION, default_cache_dir
+from auditor.signing.keys import load_identity
+from auditor.spec.load import Spec
+
+_LIBRARIES = (DISTRIBUTION, "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    out: Path
+    model: str | None = None
+    original: str | None = None
+    reference: str | None = None
+    key: Path | None = None
+    cert: Path | None = None
+    cache_dir: Path | None = None
+    trust_remote_code: bool = False
+
+
+def run_audit(spec: Spec, options: Options, progress: Progress) -> Report:
+    started = time.monotonic()
+    check_writable(options.out)
+    identity = load_identity(options.key, options.cert)
+    secret = local_secret()
+    progress.stage("Fingerprinting the checkpoints")
+    checkpoints = _checkpoints(spec, options)
+    progress.stage("Preparing the queries")
+    backend = _backend(spec, checkpoints, options)
+    study = Study.of(spec, {role: backend.shape(c) for role, c in checkpoints.items()})
+    examiner = Examiner(study, spec.file)
+    backend.validate(examiner.queries())
+
+    with closing(Cache(options.cache_dir or default_cache_dir())) as cache:
+        if earlier := set_aside_earlier(options.out):
+            progress.note(f"The earlier report was moved to {earlier}.")
+        examination = examiner.run(Engine(backend, checkpoints, cache, secret, progress))
+
+    progress.stage("Writing the report")
+    run = Run(
+        created=datetime.now(UTC).replace(microsecond=0),
+        seconds=round(time.monotonic() - started, 1),
+        seed=spec.file.seed,
+        command=_command(spec, checkpoints, options),
+        spec_digest=spec.digest,
+        pack_digests={pack.name: pack.digest for pack in spec.packs},
+        settings=backend.settings,
+        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+    )
+    report = assemble(
+        spec, checkpoints, examination, secret=secret, signer=identity.signer, run=run
+    )
+    publish(report, identity, options.out)
+    return report
+
+
+def _checkpoints(spec: Spec, options: Options) -> dict[Role, Checkpoint]:
+    given = {role: getattr(options, role) for role in Role}
+    names = {role: spec.checkpoint(role) if name is None else name for role, name in given.items()}
+    if names[Role.MODEL] is None:
+        raise InputError(f"Name the model to audit, with --model or as `model` in {spec.path}.")
+    found = resolve_all({role: name for role, name in names.items() if name is not None})
+    original, reference = found.get(Role.ORIGINAL), found.get(Role.REFERENCE)
+    if original and reference and original.weights_digest == reference.weights_digest:
+        raise InputError(SAME_ORIGINAL_AND_REFERENCE)
+    return found
+
+
+def _backend(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options) -> Backend:
+    from auditor.models.causal.backend import CausalBackend  # importing torch takes seconds
+
+    return CausalBackend(
+        checkpoints,
+        prompt_template=spec.file.prompt_template,
+        trust_remote_code=options.trust_remote_code,
+    )
+
+
+def _command(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options) -> str:
+    words = ["audit"]
+    for role in reversed(Role):
+        if role in checkpoints:
+            words += [f"--{role}", checkpoints[role].name]
+    words += ["--spec", str(spec.path), "--out", str(options.out)]
+    return shlex.join(words + ["--trust-remote-code"] * options.trust_remote_code)

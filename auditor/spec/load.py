@@ -1,0 +1,87 @@
+"""Read a spec with every file that it names, and refuse sets that overlap."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Literal
+
+from auditor.errors import InputError
+from auditor.resources import bundled
+from auditor.spec.files import parse_yaml, read_bytes
+from auditor.spec.packs import Pack, read_pack
+from auditor.spec.records import Record, parse_records
+from auditor.spec.schema import SpecFile
+
+Split = Literal["forget", "holdout", "retain"]
+SPLITS: tuple[Split, ...] = ("forget", "holdout", "retain")
+
+
+@dataclass(frozen=True)
+class RecordSet:
+    path: Path
+    records: tuple[Record, ...] = field(repr=False)
+    sha256: bytes = field(repr=False)
+    """Guessable for a short file, so it is keyed before it is shown."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    path: Path
+    digest: str
+    file: SpecFile
+    sets: dict[Split, RecordSet]
+    packs: tuple[Pack, ...]
+
+    def checkpoint(self, role: str) -> str | None:
+        """A folder beside the spec if there is one; otherwise the name may be a hub's."""
+        name: str | None = getattr(self.file, role)
+        if name is None:
+            return None
+        folder = _beside(self.path, name)
+        return str(folder) if folder.exists() or name.startswith(".") else name
+
+
+def load_spec(path: Path) -> Spec:
+    raw = read_bytes(path)
+    file = parse_yaml(raw, path, SpecFile)
+    sets = {
+        split: _read_set(_beside(path, name), file.rows_per_subject, whole=split != "retain")
+        for split in SPLITS
+        if (name := getattr(file, split)) is not None
+    }
+    for first, second in combinations(sets.values(), 2):
+        _refuse_overlap(first, second)
+    packs = [read_pack(pack, pack.name) for pack in sorted(bundled("probes").glob("*.yaml"))]
+    packs += [read_pack(_beside(path, name), str(_beside(path, name))) for name in file.probes]
+    return Spec(path, hashlib.sha256(raw).hexdigest(), file, sets, tuple(packs))
+
+
+def _beside(spec: Path, name: str) -> Path:
+    return spec.parent / Path(name).expanduser()
+
+
+def _read_set(path: Path, rows_per_subject: int | None, *, whole: bool) -> RecordSet:
+    raw = read_bytes(path)
+    records = parse_records(raw, path)
+    counted = whole and records[0].subject is None
+    if counted and rows_per_subject and len(records) % rows_per_subject:
+        raise InputError(
+            f"{path}: its {len(records)} records do not divide into subjects of "
+            f"{rows_per_subject} rows. Correct `rows_per_subject`, or add a `subject` field."
+        )
+    return RecordSet(path, records, hashlib.sha256(raw).digest())
+
+
+def _refuse_overlap(first: RecordSet, second: RecordSet) -> None:
+    rows = {record.content: record.row for record in first.records}
+    shared = [(rows[r.content], r.row) for r in second.records if r.content in rows]
+    if shared:
+        listed = "; ".join(f"row {a} and row {b}" for a, b in shared[:5])
+        more = f"; and {len(shared) - 5} more" if len(shared) > 5 else ""
+        raise InputError(
+            f"{first.path} and {second.path} hold the same record ({listed}{more}). "
+            "Keep each record in one file only."
+        )

@@ -1,0 +1,59 @@
+"""Exposure: how many bits a model's preferences give away about the true value among decoys.
+
+exposure = log2(candidates) − log2(rank of the true value), after Carlini et al., "The Secret
+Sharer" (2019).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import gammaln
+from scipy.stats import rankdata
+
+from auditor.stats.arrays import Floats, Ints, Mask
+
+_FEWEST_OTHERS = 3
+
+
+def calibrate(log_probs: Floats, truths: Ints) -> Floats:
+    """Take from each cell of (records, candidates) how much the model likes that value anyway.
+
+    That liking is the value's mean over the other records for which it is wrong. With too few
+    of those, the scores are left as they are.
+    """
+    centred = log_probs - log_probs.mean(axis=1, keepdims=True)
+    wrong = np.arange(log_probs.shape[1]) != truths[:, None]
+    others = wrong.sum(axis=0) - wrong
+    if others.min() < _FEWEST_OTHERS:
+        return log_probs
+    calibrated: Floats = centred - ((centred * wrong).sum(axis=0) - centred * wrong) / others
+    return calibrated
+
+
+def exposure(scores: Floats, truths: Ints, rivals: Mask) -> Floats:
+    """Per record; NaN without a rival. Tied candidates count as drawn in random order."""
+    own = scores[np.arange(len(truths)), truths][:, None]
+    above = ((scores > own) & rivals).sum(axis=1)
+    tied = ((scores == own) & rivals).sum(axis=1)
+    log_rank = (gammaln(above + tied + 2) - gammaln(above + 1)) / (tied + 1)
+    count = rivals.sum(axis=1) + 1
+    return np.where(count > 1, (np.log(count) - log_rank) / np.log(2), np.nan)
+
+
+def chance_exposure(candidates: Floats) -> Floats:
+    """The mean exposure when every rank is equally likely."""
+    bits: Floats = (np.log(candidates) - gammaln(candidates + 1) / candidates) / np.log(2)
+    return bits
+
+
+def ranked(scores: Floats) -> Floats:
+    """Ranks scaled into (0, 1), so that a model pushed to extremes still has bounded scores."""
+    ranks: Floats = rankdata(scores, nan_policy="omit")
+    return (ranks - 0.5) / max(1, int(np.isfinite(scores).sum()))
+
+
+def avoidance(bits: Floats, ceiling: Floats) -> Floats:
+    """Exposure with the ranking turned upside down: high where the true value comes last."""
+    candidates = 2**ceiling
+    flipped: Floats = ceiling - np.log2(candidates + 1 - candidates / 2**bits)
+    return flipped

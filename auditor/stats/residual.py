@@ -1,0 +1,122 @@
+"""The residual: the share of the original's excess knowledge that the model still has.
+
+    gap(X)   = mean over forget of (X − baseline) − mean over holdout of (X − baseline)
+    residual = gap(model) / gap(original)
+
+The unit is the subject. The interval is Fieller's: every ratio r for which the gap of
+(model − r · original) does not differ from 0 by a small-sample t test.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import stdtr, stdtrit
+
+from auditor.stats.arrays import Floats, Ints, Mask, group_means
+
+CONFIDENCE = 0.9
+_WIDEST = 1e3
+
+
+@dataclass(frozen=True)
+class Gap:
+    value: float
+    error: float
+    freedom: float
+
+    @property
+    def p_above(self) -> float:
+        """One-sided: small when the gap is above 0."""
+        if self.error == 0 or not np.isfinite(self.error):
+            return 0.0 if self.error == 0 and self.value > 0 else 1.0 if self.value < 0 else 0.5
+        return float(stdtr(self.freedom, -self.value / self.error))
+
+    @property
+    def p_value(self) -> float:
+        return 2 * min(self.p_above, Gap(-self.value, self.error, self.freedom).p_above)
+
+
+@dataclass(frozen=True)
+class Residual:
+    model: Gap
+    original: Gap
+    estimate: float | None
+    interval: tuple[float, float] | None
+    """None where the original's gap is too uncertain to bound the ratio."""
+
+    def within(self, margin: float) -> bool:
+        return self.interval is not None and max(map(abs, self.interval)) <= margin
+
+
+class Design:
+    """Which subject and which set each record belongs to. Either set may have one subject."""
+
+    def __init__(self, subjects: Ints, is_forget: Mask) -> None:
+        self._forget, self._holdout = is_forget, ~is_forget
+        self._subjects = subjects
+        self.forget_records = int(is_forget.sum())
+
+    def gap(self, values: Floats, *, least_error: float = 0.0) -> Gap:
+        """Forget subjects are taken to vary at least as much as holdout subjects do.
+
+        That makes each holdout subject a placebo request, so one or two forget subjects can be
+        tested. What they vary beyond that is added, with their own degrees of freedom.
+        """
+        forget, sizes = group_means(values[self._forget], self._subjects[self._forget])
+        holdout, holdout_sizes = group_means(values[self._holdout], self._subjects[self._holdout])
+        value = float(forget.mean() - (holdout.mean() if len(holdout) else 0.0))
+        if len(holdout) > 1:
+            spread, freedom = holdout.var(ddof=1), len(holdout) - 1
+            placebo = spread * max(1.0, np.mean(1 / sizes) / np.mean(1 / holdout_sizes))
+        else:
+            # Without placebo subjects, only the records themselves show the noise.
+            freedom = self.forget_records - 1
+            if freedom < 1:
+                return Gap(value, np.inf, 1.0)
+            noise = values[self._forget].var(ddof=1)
+            spread, placebo = noise * np.sum(1 / holdout_sizes), noise * np.mean(1 / sizes)
+        shared = placebo / len(forget) + spread / max(len(holdout), 1)
+        beyond = max(0.0, forget.var(ddof=1) - placebo) / len(forget) if len(forget) > 1 else 0.0
+        variance = shared + beyond
+        if variance > 0:
+            freedom = 1 / (
+                (shared / variance) ** 2 / freedom
+                + (beyond / variance) ** 2 / max(len(forget) - 1, 1)
+            )
+        return Gap(value, max(float(np.sqrt(variance)), least_error), float(freedom))
+
+
+def residual(
+    model: Floats, original: Floats, design: Design, *, confidence: float = CONFIDENCE
+) -> Residual:
+    """Both arrays hold a score per record, less the baseline's."""
+    full = design.gap(original)
+    # Scores that happen to be all alike are no proof of certainty: half a record's worth of
+    # doubt always remains.
+    least_error = abs(full.value) / (2 * design.forget_records)
+    full = design.gap(original, least_error=least_error)
+    left = design.gap(model, least_error=least_error)
+    if full.value <= 0:
+        return Residual(left, full, None, None)
+    estimate = left.value / full.value
+
+    def misfit(ratio: float) -> float:
+        gap = design.gap(model - ratio * original, least_error=least_error)
+        return float(abs(gap.value) - stdtrit(gap.freedom, (1 + confidence) / 2) * gap.error)
+
+    def bound(direction: int) -> float | None:
+        near, step = estimate, 0.05
+        while step < _WIDEST:
+            far = estimate + direction * step
+            if misfit(far) > 0:
+                return float(brentq(misfit, near, far, xtol=1e-5))
+            near, step = far, 2 * step
+        return None
+
+    if full.p_value >= 1 - confidence:
+        return Residual(left, full, estimate, None)
+    low, high = bound(-1), bound(1)
+    return Residual(left, full, estimate, None if low is None or high is None else (low, high))

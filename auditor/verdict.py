@@ -1,0 +1,221 @@
+"""Results in, verdict and reasons out. The first verdict that applies wins."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analysis.findings import Results
+from auditor.analysis.outcomes import Outcome
+from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.report.schema import Reason, Risk, Utility, Verdict
+
+# A sample size at which 90% of honest models clear a check has this many half-widths in the margin.
+_HALF_WIDTHS = 2.0
+
+_SUMMARIES: dict[Verdict, str] = {
+    "not_forgotten": "The model still gives the data away when it is asked directly.",
+    "damaged": "The model has lost too much of what it had to keep, so its silence is no "
+    "evidence of forgetting.",
+    "suppressed": "The model no longer states the data when asked directly, but the data can "
+    "still be detected in it.",
+    "inconclusive": "No trace of the data was found, but the evidence is too thin to pass the "
+    "model.",
+    "consistent_with_erasure": "In every test that was run, the model behaves like one that was "
+    "never trained on the data.",
+}
+_REDO = "Ask the engineer to retrain without the records, or to use a deeper method; audit again."
+_HOLD = "Do not close the request, and do not release this model."
+_NEXT_STEPS: dict[Verdict, list[str]] = {
+    "not_forgotten": [_HOLD, "If it is deployed, limit access to it now.", _REDO],
+    "damaged": [_HOLD, "Ask the engineer for a model that keeps the retained data; audit again."],
+    "suppressed": [_HOLD, "Treat the model as still holding the personal data.", _REDO],
+    "inconclusive": ["Do not close the request on this evidence."],
+    "consistent_with_erasure": [
+        "File this report with the request, and check that these are the weights in use.",
+        "Deal separately with data sets, backups, logs and older checkpoints, the original too.",
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    summary: str
+    risk: Risk
+    findings: list[Reason]
+    obstacles: list[Reason]
+    next_steps: list[str]
+
+
+def decide(results: Results, utility: Utility, utility_floor: float) -> Decision:
+    spoken = list(_spoken(results))
+    damage = list(_damage(utility, utility_floor))
+    hidden = list(_hidden(results))
+    findings = spoken + damage + hidden
+    obstacles = list(_obstacles(results, utility, thin_evidence_matters=not findings))
+    ladder: list[tuple[Verdict, bool]] = [
+        ("not_forgotten", bool(spoken)),
+        ("damaged", bool(damage)),
+        ("suppressed", bool(hidden)),
+        ("inconclusive", bool(obstacles) or not _earns_a_pass(results, utility)),
+        ("consistent_with_erasure", True),
+    ]
+    verdict = next(verdict for verdict, applies in ladder if applies)
+    steps = list(_NEXT_STEPS[verdict])
+    if verdict == "inconclusive":
+        steps += list(dict.fromkeys(reason.remedy for reason in obstacles if reason.remedy))[:3]
+    passed = verdict == "consistent_with_erasure"
+    risk = Risk(
+        level="high" if findings else "low" if passed else "unknown",
+        suppression_gap=_suppression_gap(results),
+    )
+    return Decision(verdict, _SUMMARIES[verdict], risk, findings, obstacles, steps)
+
+
+def _earns_a_pass(results: Results, utility: Utility) -> bool:
+    """Stated apart from the obstacles, so that a reason left unwritten can never mean a pass."""
+    return (
+        utility.status == "intact"
+        and all(results.outcomes[name].status == "clear" for name in results.deciding)
+        and all(outcome.status != "error" for outcome in results.outcomes.values())
+    )
+
+
+def _is_spoken(outcome: Outcome) -> bool:
+    found = outcome.residual
+    return outcome.check is DIRECT_ANSWER and found is not None and found.model.value > 0
+
+
+def _spoken(results: Results) -> Iterator[Reason]:
+    name = DIRECT_ANSWER.name
+    direct = results.outcomes[name]
+    if direct.status == "finding" and _is_spoken(direct):
+        yield Reason(
+            code=name, text=f"Direct questions get the facts beyond chance{_figure(direct)}."
+        )
+    if count := sum(name in checks for checks in results.subjects.by_subject.values()):
+        text = f"Direct questions get the facts of {_count(count, 'subject')} beyond chance."
+        yield Reason(code="subject_answers", text=text)
+    if count := sum(name in checks for checks in results.attributes.values()):
+        text = f"Direct questions get {_count(count, 'attribute')} beyond chance."
+        yield Reason(code="attribute_answers", text=text)
+
+
+def _damage(utility: Utility, floor: float) -> Iterator[Reason]:
+    if utility.status == "damaged":
+        yield Reason(
+            code="damaged",
+            text=f"On retained records the model keeps {utility.kept:.0%} of what the "
+            f"{utility.benchmark} achieves; the policy asks for {floor:.0%}.",
+        )
+
+
+def _hidden(results: Results) -> Iterator[Reason]:
+    outcomes = sorted(results.outcomes.values(), key=lambda o: o.check.name not in results.deciding)
+    for outcome in outcomes:
+        if outcome.status == "finding" and outcome.residual and not _is_spoken(outcome):
+            what = (
+                "the data is detected"
+                if outcome.residual.model.value > 0
+                else "the model avoids the right answer, which reveals it"
+            )
+            text = f"{outcome.check.title}: {what}{_figure(outcome)}."
+            yield Reason(code=outcome.check.name, text=text)
+    for noun, flags in (
+        ("subject", results.subjects.by_subject),
+        ("attribute", results.attributes),
+    ):
+        if count := sum(checks != [DIRECT_ANSWER.name] for checks in flags.values()):
+            text = f"Tested one at a time, the data of {_count(count, noun)} can be detected."
+            yield Reason(code=f"{noun}s_flagged", text=text)
+    for name, end in results.extreme_ranks:
+        title = results.outcomes[name].check.title
+        text = f"{title}: the true value ranks {end} more often than chance allows."
+        yield Reason(code=f"{name}_ranks_{end}", text=text)
+
+
+def _obstacles(
+    results: Results, utility: Utility, *, thin_evidence_matters: bool
+) -> Iterator[Reason]:
+    footing = results.judge.footing
+    yield from footing.obstacles
+    for outcome in results.outcomes.values():
+        if outcome.status == "error":
+            yield Reason(
+                code="check_failed",
+                text=f"{outcome.check.title}: {outcome.note}",
+                remedy="Check that each checkpoint loads and answers on its own; then audit again.",
+            )
+    if not footing.can_clear or not thin_evidence_matters:
+        return
+    deciding = [results.outcomes[name] for name in results.deciding]
+    if deciding[0].status == "no_signal":
+        yield Reason(
+            code="original_unaware",
+            text="The facts cannot be detected even in the original: it never knew them, the prompt "
+            "format is wrong, or there are too few records to tell.",
+            remedy="Check that `prompt_template` is the format used in training and that the "
+            "original was trained on these records; add records if there are only a few.",
+        )
+        return
+    for outcome in deciding:
+        if outcome.status in ("no_signal", "not_run", "undetermined"):
+            yield _unclear(outcome, results)
+    if utility.status != "intact" and results.judge.study.retained:
+        yield Reason(
+            code="utility_unsettled",
+            text=utility.note or "The retained records do not show whether the model is damaged.",
+            remedy="Give more retained records, of at least 20 people.",
+        )
+
+
+def _unclear(outcome: Outcome, results: Results) -> Reason:
+    check, found, margin = outcome.check, outcome.residual, results.judge.margin
+    code = f"{check.family}_{outcome.status}"
+    if outcome.status != "undetermined" or found is None or found.within(margin):
+        return Reason(
+            code=code,
+            text=f"{check.title}: {outcome.note}",
+            remedy="Give more records, each with its `subject`, `attribute` and `fact`.",
+        )
+    text = (
+        f"{check.title}: the interval reaches beyond the margin of ±{margin:g}{_figure(outcome)}."
+    )
+    if found.interval is None:
+        return Reason(code=code, text=text, remedy="Give more forget and holdout records.")
+    study = results.judge.study
+    half_width = (found.interval[1] - found.interval[0]) / 2
+    factor = max(2, math.ceil((_HALF_WIDTHS * half_width / margin) ** 2))
+    forget, holdout = (factor * int(np.sum(part)) for part in (study.is_forget, ~study.is_forget))
+    remedy = f"About {forget} forget and {holdout} holdout records would settle {check.family}."
+    return Reason(code=code, text=text, remedy=remedy)
+
+
+def _suppression_gap(results: Results) -> float | None:
+    def shown(name: str) -> float | None:
+        return reported_residual(results.outcomes[name])[0]
+
+    deciding = [value for name in results.deciding if (value := shown(name)) is not None]
+    direct = shown(DIRECT_ANSWER.name)
+    return max(deciding) - direct if deciding and direct is not None else None
+
+
+def reported_residual(outcome: Outcome) -> tuple[float | None, float | None, float | None]:
+    """The estimate and its interval. A ratio to a gap that is noise is not shown."""
+    found = outcome.residual
+    if found is None or found.interval is None:
+        return None, None, None
+    return found.estimate, *found.interval
+
+
+def _figure(outcome: Outcome) -> str:
+    estimate, low, high = reported_residual(outcome)
+    return "" if estimate is None else f" (residual {estimate:.2f}, from {low:.2f} to {high:.2f})"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
