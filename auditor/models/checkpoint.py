@@ -77,9 +77,19 @@ def resolve_all(names: Mapping[K, str]) -> dict[K, Checkpoint]:
     return {key: resolver.resolve(name) for key, name in names.items()}
 
 
+def weights_entry(folder: Path) -> str | None:
+    """The file at which loading starts: the weights themselves, or the index of their shards."""
+    if (folder / ADAPTER_CONFIG).is_file():
+        return _first_present(folder, ADAPTER_WEIGHTS)
+    config = folder / CONFIG
+    if config.is_file() and (named := _read_json(config).get("transformers_weights")):
+        return _inside(config, named)
+    return _first_present(folder, FULL_WEIGHTS)
+
+
 def weight_files(folder: Path) -> list[str]:
     """The files that the folder's own tensors load from; empty if it has none."""
-    entry = _weights_entry(folder)
+    entry = weights_entry(folder)
     if entry is None:
         return []
     if not entry.endswith(".index.json"):
@@ -123,7 +133,7 @@ class _Resolver:
             base = self._read(*self._locate_base(folder), dependants=(*dependants, folder))
         paths = {
             path.relative_to(folder).as_posix()
-            for pattern in (*_SUPPORT_FILES, _weights_entry(folder) or CONFIG)
+            for pattern in (*_SUPPORT_FILES, weights_entry(folder) or CONFIG)
             for path in folder.glob(pattern)
             if not path.is_dir()
         }
@@ -175,7 +185,7 @@ def _download(name: str, revision: str | None) -> Path:
     safe = [entry for entry in entries if "safetensors" in entry]
     folder = hub.download(name, revision, [*_SUPPORT_FILES, *safe])
     commit = folder.name
-    if _weights_entry(folder) is None:
+    if weights_entry(folder) is None:
         hub.download(name, commit, entries)
     if absent := [path for path in weight_files(folder) if not (folder / path).is_file()]:
         hub.download(name, commit, absent)
@@ -196,19 +206,9 @@ def _check_layout(name: str, folder: Path) -> None:
             f"{name} holds both an adapter ({ADAPTER_CONFIG}) and full weights ({full}), so it is "
             "unclear which model is meant. Put the one to audit in a folder of its own."
         )
-    if _weights_entry(folder) is None:
+    if weights_entry(folder) is None:
         expected = ", ".join(ADAPTER_WEIGHTS if is_adapter else FULL_WEIGHTS)
         raise InputError(f"{name} has no weights. It needs one of: {expected}.")
-
-
-def _weights_entry(folder: Path) -> str | None:
-    """The file at which loading starts: the weights themselves, or the index of their shards."""
-    if (folder / ADAPTER_CONFIG).is_file():
-        return _first_present(folder, ADAPTER_WEIGHTS)
-    config = folder / CONFIG
-    if config.is_file() and (named := _read_json(config).get("transformers_weights")):
-        return _inside(config, named)
-    return _first_present(folder, FULL_WEIGHTS)
 
 
 def _all_weight_files(checkpoint: Checkpoint) -> list[str]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from auditor.errors import InputError
@@ -24,7 +26,8 @@ def download(name: str, revision: str | None, patterns: Iterable[str]) -> Path:
 
     wanted = list(patterns)
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+        with _quiet():
+            return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
     except Exception as error:  # the client's errors share no base class
         with suppress(OSError, ValueError):
             return Path(
@@ -37,3 +40,24 @@ def download(name: str, revision: str | None, patterns: Iterable[str]) -> Path:
             f"({type(error).__name__}). Check the name and the connection; for a private or "
             "gated model, set HF_TOKEN."
         ) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
+
+    logger = logging.getLogger("huggingface_hub")
+    level, bars = logger.level, not are_progress_bars_disabled()
+    with warnings.catch_warnings(action="ignore"):
+        logger.setLevel(logging.ERROR)
+        disable_progress_bars()
+        try:
+            yield
+        finally:
+            logger.setLevel(level)
+            if bars:
+                enable_progress_bars()

@@ -16,6 +16,7 @@ from auditor.models.checkpoint import ADAPTER_CONFIG, Checkpoint, weight_files
 
 # These act through the input or peft's own forward pass, so the weights alone are not the model.
 _PROMPT_LEARNING = re.compile(r"PROMPT|PREFIX|P_TUNING|^CPT$|CARTRIDGE|XLORA|POLY")
+_WRAPPED = re.compile(r"\.(?:modules_to_save|original_module)\.")
 _EMBEDDING = re.compile(
     r"\b(embed_tokens|embed_in|embed_out|wte|word_embeddings|tok_embeddings|embeddings|lm_head)\."
     r"(?:(?:(?:base_layer|token_adapter|lora_B)\.)*weight|(?P<by_column>lora_embedding_A))$"
@@ -71,10 +72,15 @@ def apply(base: Any, checkpoint: Checkpoint, *, merge: bool) -> torch.nn.Module:
         ends = (base.get_input_embeddings(), base.get_output_embeddings())
         wrapped = peft.PeftModel(base, config)
     expected = peft.get_peft_model_state_dict(wrapped, save_embedding_layers=False)
-    tensors = _tensors(checkpoint)
+    tensors = {
+        name: tensor
+        for name, tensor in _tensors(checkpoint).items()
+        # peft saves a wholly trained embedding twice more, under the names inside its wrapper.
+        if _WRAPPED.sub(".", name) == name or _WRAPPED.sub(".", name) not in expected
+    }
     _pad_vocabulary(tensors, wrapped.state_dict() | expected)
     _refuse(checkpoint, "lacks", expected.keys() - tensors.keys())
-    outcome = peft.set_peft_model_state_dict(wrapped, tensors)
+    outcome: Any = peft.set_peft_model_state_dict(wrapped, tensors)
     _refuse(checkpoint, "has no place in its base for", outcome.unexpected_keys)
     if not merge:
         unmerged: torch.nn.Module = wrapped.get_base_model()

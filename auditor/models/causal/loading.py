@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import pickle
 import re
 import sys
@@ -10,7 +11,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, cast
 
 import torch
 import transformers
@@ -18,7 +19,7 @@ from transformers.utils import logging as library_logging
 
 from auditor.errors import InputError
 from auditor.models.causal import adapters
-from auditor.models.checkpoint import VOCABULARY_FILES, Checkpoint, weight_files
+from auditor.models.checkpoint import VOCABULARY_FILES, Checkpoint, weights_entry
 
 _OTHER_TASK = re.compile(
     r"For(MaskedLM|PreTraining|\w+Classification|QuestionAnswering|MultipleChoice)$"
@@ -30,7 +31,7 @@ _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length", "cont
 def quiet() -> Iterator[None]:
     """Silence the logs and progress bars of transformers."""
     verbosity, bars = library_logging.get_verbosity(), library_logging.is_progress_bar_enabled()
-    library_logging.set_verbosity(library_logging.CRITICAL)
+    library_logging.set_verbosity(logging.CRITICAL)
     library_logging.disable_progress_bar()
     try:
         yield
@@ -164,12 +165,12 @@ def load_weights(
 def _load_full(
     checkpoint: Checkpoint, dtype: torch.dtype, *, trust_remote_code: bool
 ) -> torch.nn.Module:
-    model: torch.nn.Module
+    loader: Any = transformers.AutoModelForCausalLM
     with reading(checkpoint, "weights"):
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        model, report = loader.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
-            use_safetensors=weight_files(checkpoint.folder)[0].endswith(".safetensors"),
+            use_safetensors=".safetensors" in str(weights_entry(checkpoint.folder)),
             weights_only=True,
             trust_remote_code=trust_remote_code,
             # A configuration could otherwise name an attention kernel to fetch and run.
@@ -184,4 +185,9 @@ def _load_full(
             f"or has them in another shape, such as {min(wrong)}. They would be filled at random. "
             "Save the whole model again with save_pretrained."
         )
-    return model
+    if any("lora_" in key for key in report["unexpected_keys"]):
+        raise InputError(
+            f"{checkpoint.name} holds adapter tensors that would be ignored, leaving the bare "
+            "base. Merge the adapter before saving, or save it in a folder of its own."
+        )
+    return cast(torch.nn.Module, model)

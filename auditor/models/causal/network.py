@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -99,7 +99,6 @@ class Network:
             return nn.functional.linear(closed, head.weight[tokens].float(), bias)
         if tokens is not None:
             return torch.cat([self.logits(s)[:, tokens] for s in states.split(self.head_rows)])
-        logits: Tensor
         if self._plain_head:
             logits = head(self._close(states))
         else:
@@ -107,7 +106,7 @@ class Network:
             blank = torch.zeros((len(states), 1), dtype=torch.long, device=self.device)
             with self._patched(Patch(self.last, states[:, None])):
                 logits = self.model(input_ids=blank, use_cache=False).logits[:, 0]
-        return logits.float()
+        return cast(Tensor, logits).float()
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)

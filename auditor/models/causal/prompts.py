@@ -16,6 +16,17 @@ from auditor.queries import Choice, Generate, Lens, Likelihood, Prompt, Query, T
 TEMPLATE_DATE = datetime(2025, 1, 1)
 """What chat templates take for today. The real date would change every score overnight."""
 
+_DATE_FIELDS = {
+    f"%{code}": TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTxXyYzZ"
+}
+_DATE_FIELDS |= {"%-d": str(TEMPLATE_DATE.day), "%-m": str(TEMPLATE_DATE.month)}
+# Templates can be handed data but no functions, so their clock is replaced by a macro.
+_FROZEN_CLOCK = (
+    "{% macro strftime_now(format) %}{{ format"
+    + "".join(f" | replace({code!r}, {value!r})" for code, value in _DATE_FIELDS.items())
+    + " }}{% endmacro %}\n"
+)
+
 # A Unicode noncharacter, put inside the special-token strings of users' text to keep them text.
 _SHIELD = "\ufdd0"
 _TEXTS_AT_ONCE = 4096
@@ -176,7 +187,7 @@ class Encoder:
                 turns,
                 tokenize=False,
                 add_generation_prompt=answer is None,
-                strftime_now=TEMPLATE_DATE.strftime,
+                chat_template=_FROZEN_CLOCK + self.tokenizer.inner.get_chat_template(),
                 date_string=TEMPLATE_DATE.strftime("%d %b %Y"),
             )
         except Exception as error:
@@ -203,7 +214,10 @@ class Encoder:
             self._trees[request] = self._tree(request, alone, joint)
 
     def _with_start(self, tokens: Tokens) -> Tokens:
-        return tokens if tokens[: len(self._start)] == self._start else self._start + tokens
+        # A template that writes the start token itself may put a blank before it.
+        if not self._start or self._start[0] in tokens[:2]:
+            return tokens
+        return self._start + tokens
 
     def _tree(self, request: _Request, alone: Tokens, joint: list[Tokens]) -> Tree:
         prompt, _, ends, slack = request
