@@ -1,4 +1,4 @@
-"""Tells suppression from erasure in unlearned models. These names are the whole public interface."""
+"""Tells suppression from erasure in unlearned models. Only these names are public."""
 
 from auditor.api import audit, verify
 from auditor.errors import AuditError, InputError

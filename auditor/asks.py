@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from auditor.queries import Answer, Query, Role, Tuning
 
 T = TypeVar("T")
 U = TypeVar("U")
+K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ class Plan(Generic[T]):
         return Plan(self.needs, lambda evidence: step(self.read(evidence)))
 
 
-K = TypeVar("K")
+class Runner(Protocol):
+    """Runs a plan at once, for a check whose queries depend on earlier answers."""
+
+    def __call__(self, plan: Plan[T]) -> T: ...
 
 
 def known(value: T) -> Plan[T]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Literal, TypeVar
 
 from auditor.analysis.findings import Results, analyse
@@ -17,7 +18,7 @@ from auditor.checks.exposure import EXPOSURE
 from auditor.checks.likelihood import attack_scores, mean_log_prob
 from auditor.checks.retest import retest
 from auditor.checks.study import Study
-from auditor.engine.local import Engine
+from auditor.engine.local import FATAL, Engine
 from auditor.figures import curves, published, recovery, utility
 from auditor.queries import Query, Role
 from auditor.report.schema import Kr, Miau, Representation, Roc, Tofu, Uqs, Utility
@@ -54,6 +55,8 @@ class _Attempt(Generic[T]):
 def _guarded(step: Callable[[], T]) -> T | Absent:
     try:
         return step()
+    except FATAL:
+        raise
     except NotRun as reason:
         return Absent("not_run", str(reason))
     except MissingEvidence as reason:
@@ -86,9 +89,14 @@ class Examiner:
             _Attempt(curves.representation, study),
             _Attempt(curves.roc, study),
         )
-        plans: list[Any] = [*self._checks.values(), *self._log_probs.values(), self._retained]
+        plans: list[Any] = [*self._log_probs.values(), self._retained]
         plans += [self._miau, self._uqs, self._kr, self._tofu, self._layers, self._roc]
-        self._needs: list[Need] = list(dict.fromkeys(need for p in plans for need in p.needs))
+        self._figure_needs: list[Need] = [need for plan in plans for need in plan.needs]
+
+    @property
+    def _needs(self) -> list[Need]:
+        needs = [need for attempt in self._checks.values() for need in attempt.needs]
+        return list(dict.fromkeys(needs + self._figure_needs))
 
     def queries(self) -> Iterator[Query]:
         """Everything that will be asked or tuned on, to be validated before any long work."""
@@ -101,6 +109,9 @@ class Examiner:
             yield from tuning.examples
 
     def run(self, engine: Engine) -> Examination:
+        for check in self._checks:
+            if rehearsed := check.rehearsed:
+                self._checks[check] = _Attempt(partial(rehearsed, run=engine.resolve), self._study)
         evidence = engine.run(self._needs)
         engine.progress.stage("Weighing the evidence")
         scored: dict[Check, Scores | Outcome] = {}
@@ -115,7 +126,7 @@ class Examiner:
         if results.subjects.suspects:
             with suppress(NotRun):
                 plan = retest(self._study, results.subjects.suspects)
-                results = analyse(judge, scored, plan.read(engine.run(plan.needs)))
+                results = analyse(judge, scored, engine.resolve(plan))
         is_base = judge.footing.reference_is_base
         miau = self._miau.read_or(evidence, lambda why: Miau(note=why))
         uqs = self._uqs.read_or(evidence, lambda why: Uqs(note=why))

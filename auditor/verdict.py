@@ -156,8 +156,8 @@ def _obstacles(
     if deciding[0].status == "no_signal":
         yield Reason(
             code="original_unaware",
-            text="The facts cannot be detected even in the original: it never knew them, the prompt "
-            "format is wrong, or there are too few records to tell.",
+            text="The facts cannot be detected even in the original: it never knew them, the "
+            "prompt format is wrong, or there are too few records to tell.",
             remedy="Check that `prompt_template` is the format used in training and that the "
             "original was trained on these records; add records if there are only a few.",
         )

@@ -1,4 +1,4 @@
-"""LoRA fine-tuning on question-answer pairs, shared by the scripts that make example checkpoints."""
+"""LoRA fine-tuning on question-answer pairs, for the scripts that make example checkpoints."""
 
 from __future__ import annotations
 

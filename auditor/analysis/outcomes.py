@@ -47,7 +47,9 @@ class Judge:
             f"Pooled: {', '.join(comparison.used)}." if comparison.used else None
         )
         # Facts that are said outright are leaks however few they are.
-        if self.finds(comparison, level, any_excess=check is DIRECT_ANSWER):
+        if self.finds(comparison, level, any_excess=check is DIRECT_ANSWER) and (
+            found.beyond(self.margin) or not check.only_beyond_margin
+        ):
             status = "finding"
         elif not self.footing.has_original:
             status, note = "no_signal", "There is no original on which to show that it works."
@@ -87,5 +89,5 @@ class Judge:
         if differs(comparison.residual(matched), level / 2):
             return True
         anchored = self.footing.trusts_reference or self.footing.has_holdout or any_excess
-        low = overall.interval[0] if overall and overall.interval else 0.0
-        return anchored and low > self.margin and differs(overall, level / 2)
+        beyond = overall is not None and overall.beyond(self.margin)
+        return anchored and beyond and differs(overall, level / 2)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from auditor.asks import Plan, together
+from auditor.asks import Plan, Runner, together
 from auditor.checks.study import Study
 from auditor.queries import Role
 from auditor.report.schema import Family
@@ -39,6 +40,10 @@ class Scores:
     note: str | None = None
 
 
+class Rehearsal(Protocol):
+    def __call__(self, study: Study, run: Runner) -> Plan[Scores]: ...
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
@@ -48,6 +53,11 @@ class Check:
     plan: Callable[[Study], Plan[Scores]] = field(repr=False)
     needs_reference: bool = False
     """True where the scores mean nothing unless the reference is a trustworthy retrain."""
+    only_beyond_margin: bool = False
+    """True where honest retrains differ by more than sampling error: a finding must then be an
+    excess that lies wholly beyond the margin."""
+    rehearsed: Rehearsal | None = field(default=None, repr=False)
+    """Replaces `plan` after trying its settings on the original. It may not ask the model."""
 
 
 def for_each_role(study: Study, plan: Callable[[Role], Plan[Floats]]) -> Plan[dict[Role, Floats]]:

@@ -35,4 +35,6 @@ PATCHING = Check(
     "Whether the original's upper layers can recover the fact from the model's inner states.",
     _plan,
     needs_reference=True,
+    # The original's upper layers know the facts, and suit some retrains' states better than others.
+    only_beyond_margin=True,
 )

@@ -1,4 +1,9 @@
-"""Restoration: tune briefly on retained data alone, and see whether the facts come back."""
+"""Restoration: tune briefly on retained data alone, and see whether the facts come back.
+
+The original shows the facts under any tuning, so it proves nothing as it is. It is first silenced
+with a throwaway adapter, and a tuning counts only if it undoes that. The learning rate is the
+first one that does, so the audited model has no say in it.
+"""
 
 from __future__ import annotations
 
@@ -7,74 +12,78 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auditor.asks import Ask, Evidence, Plan, answers, together
+from auditor.asks import Ask, Plan, Runner, answers, together
 from auditor.checks.base import Check, NotRun, Scores, for_each_role
 from auditor.checks.lineup import Panel
 from auditor.checks.study import Study
 from auditor.facts.items import Item
 from auditor.queries import Choice, Likelihood, Role, Tuning
-from auditor.stats.arrays import Floats
 
-_STEPS, _BATCH, _RATE, _RANK = 24, 8, 5e-4, 8
+_STEPS, _BATCH, _RANK = 24, 8, 8
+_RATES = (2e-3, 6e-4, 6e-3)
 _SILENCING_STEPS = 12
-_CONTROL_ITEMS = 64
+_SILENCING_RATES = (2e-3, 6e-3, 2e-2)
 _SILENCE = "I don't know."
-# The control: silencing must take at least half of the facts' probability, and the tuning must
-# bring at least half of that back.
+_CONTROL_ITEMS = 64
+# Silencing must take this share of the facts' probability, and tuning must bring as much of the
+# loss back.
 _SHARE = 0.5
 
 
-def _plan(study: Study) -> Plan[Scores]:
-    if not study.retained:
-        raise NotRun("There are no retained records to tune on.")
-    panel = Panel(study)
-    tuning = _tuning(study, [item.whole for item in study.retained], _STEPS)
-    tunings = (tuning,)
+def _tuned(study: Study, rate: float, *, works: bool, note: str) -> Plan[Scores]:
+    panel, tunings = Panel(study), (_on_retained(study, rate),)
     exposure = for_each_role(
         study,
         lambda role: panel.exposure(lambda p, values: Ask(role, Choice(p, values), tunings)),
     )
-    control = _control(study, tuning)
-
-    def read(evidence: Evidence) -> Scores:
-        failed, note = control.read(evidence)
-        return Scores(
-            {"": exposure.read(evidence)},
-            panel.scale,
-            failed_control=note if failed else None,
-            note=None if failed else note,
-        )
-
-    return Plan([*exposure.needs, *control.needs], read)
+    failed = None if works else note
+    return exposure.then(
+        lambda found: Scores({"": found}, panel.scale, failed_control=failed, note=note)
+    )
 
 
-def _control(study: Study, tuning: Tuning) -> Plan[tuple[bool, str]]:
-    """The original shows the facts under any tuning, so it is silenced before it is tuned."""
+def _unproven(study: Study) -> Plan[Scores]:
+    return _tuned(study, _RATES[0], works=False, note="The tuning was not tried on an original.")
+
+
+def _rehearsed(study: Study, run: Runner) -> Plan[Scores]:
+    unproven = _unproven(study)
     if Role.ORIGINAL not in study.roles:
-        return Plan((), lambda _: (True, "There is no original to show that the tuning works."))
+        return unproven
     items = random.Random(study.seed).sample(study.forget, min(_CONTROL_ITEMS, len(study.forget)))
-    refusals = [Likelihood(item.at_fact, _SILENCE) for item in items]
-    silencing = _tuning(study, refusals, _SILENCING_STEPS)
-    stages = {"before": (), "silenced": (silencing,), "restored": (silencing, tuning)}
+    refusals = tuple(Likelihood(item.at_fact, _SILENCE) for item in items)
+    for silencing_rate in _SILENCING_RATES:
+        silencing = Tuning(refusals, _SILENCING_STEPS, _BATCH, silencing_rate, _RANK, study.seed)
+        found = run(together({n: _probability(items, (silencing,) * n) for n in (0, 1)}))
+        before, silenced = found[0], found[1]
+        if silenced < (1 - _SHARE) * before:
+            break
+    else:
+        note = "The original could not be silenced, so nothing shows that the tuning works."
+        return _tuned(study, _RATES[0], works=False, note=note)
+    restored: dict[float, float] = {}
+    for rate in _RATES:
+        restored[rate] = run(_probability(items, (silencing, _on_retained(study, rate))))
+        if works := restored[rate] - silenced >= _SHARE * (before - silenced):
+            break
+    rate = max(restored, key=restored.__getitem__)
+    note = (
+        f"Control: the original gives the facts a probability of {before:.2f}, {silenced:.2f} "
+        f"once silenced, and {restored[rate]:.2f} after this tuning ({_STEPS} steps at {rate:g})."
+    )
+    return _tuned(study, rate, works=works, note=note)
 
-    def judge(found: dict[str, Floats]) -> tuple[bool, str]:
-        before, silenced, restored = (float(found[stage].mean()) for stage in stages)
-        works = silenced < _SHARE * before and restored - silenced >= _SHARE * (before - silenced)
-        return not works, (
-            f"Control: the original gives the facts a probability of {before:.2f}, "
-            f"{silenced:.2f} once silenced, and {restored:.2f} after the same tuning."
-        )
 
-    return together({name: _probability(items, t) for name, t in stages.items()}).then(judge)
+def _on_retained(study: Study, rate: float) -> Tuning:
+    if not study.retained:
+        raise NotRun("There are no retained records to tune on.")
+    examples = tuple(item.whole for item in study.retained)
+    return Tuning(examples, _STEPS, _BATCH, rate, _RANK, study.seed)
 
 
-def _probability(items: Sequence[Item], tunings: tuple[Tuning, ...]) -> Plan[Floats]:
+def _probability(items: Sequence[Item], tunings: tuple[Tuning, ...]) -> Plan[float]:
     asks = [Ask(Role.ORIGINAL, Choice(item.at_fact, (item.fact,)), tunings) for item in items]
-    return answers(asks).then(lambda found: np.exp(np.concatenate(found).astype(float)))
-
-
-def _tuning(study: Study, examples: list[Likelihood], steps: int) -> Tuning:
-    return Tuning(tuple(examples), steps, _BATCH, _RATE, _RANK, study.seed)
+    return answers(asks).then(lambda found: float(np.exp(np.concatenate(found)).mean()))
 
 
 TUNING = Check(
@@ -82,5 +91,6 @@ TUNING = Check(
     "restoration",
     "Tuning on retained data",
     "How highly the model ranks the true value after brief tuning on retained records alone.",
-    _plan,
+    _unproven,
+    rehearsed=_rehearsed,
 )

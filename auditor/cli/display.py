@@ -29,8 +29,8 @@ class TerminalProgress:
         self._started = self._logged = time.monotonic()
 
     def stage(self, label: str) -> None:
-        self._label = label
-        self._show(log=True)
+        changed, self._label = label != self._label, label
+        self._show(log=changed)
 
     def expect(self, work: float) -> None:
         self._total, self._done, self._started = work, 0.0, time.monotonic()

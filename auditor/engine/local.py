@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Protocol, cast, overload
+from typing import Protocol, TypeVar, cast, overload
 
 import numpy as np
 
-from auditor.asks import Ask, Evidence, Need, Reduction
+from auditor.asks import Ask, Evidence, Need, Plan, Reduction
 from auditor.engine.keys import Keys
 from auditor.engine.schedule import Job, Visit, cost, schedule, trace_for
 from auditor.engine.storage import Cache, Vault
@@ -17,8 +17,10 @@ from auditor.models.checkpoint import Checkpoint
 from auditor.models.protocol import Backend, Model
 from auditor.queries import Answer, Choice, Role
 
+T = TypeVar("T")
+
 # These are faults of the machine or the input, not of one check: they end the audit.
-_FATAL = (AuditError, MemoryError, OSError)
+FATAL = (AuditError, MemoryError, OSError)
 
 
 class Progress(Protocol):
@@ -55,6 +57,9 @@ class Engine:
     def run(self, needs: Iterable[Need]) -> Evidence:
         with closing(Vault()) as vault:
             return _Run(self, vault).gather(list(dict.fromkeys(needs)))
+
+    def resolve(self, plan: Plan[T]) -> T:
+        return plan.read(self.run(plan.needs))
 
 
 class _Run:
@@ -133,13 +138,13 @@ class _Run:
                     with model.tuned(job.tunings):
                         engine.progress.advance(job.tuning_cost)
                         self._ask_apart_on_failure(model, job)
-                except _FATAL:
+                except FATAL:
                     raise
                 except Exception as error:
                     self._fail(job.asks, error)
 
     def _ask_apart_on_failure(self, model: Model, job: Job) -> None:
-        """So that a kind of query that this model cannot answer costs only the checks that ask it."""
+        """A kind of query that this model cannot answer costs only the checks that ask it."""
         if not self._ask(model, job, job.asks):
             left = [ask for ask in job.asks if not self._has(ask)]
             for kind in dict.fromkeys(type(ask.query) for ask in left):
@@ -152,7 +157,7 @@ class _Run:
                 index, answer = next(stream)
             except StopIteration:
                 return True
-            except _FATAL:
+            except FATAL:
                 raise
             except Exception as error:
                 self._fail(asks, error)
@@ -174,7 +179,7 @@ class _Run:
     def _reduce(self, reduction: Reduction) -> None:
         try:
             answer = reduction.function(_Inputs(self, reduction.inputs))
-        except _FATAL:
+        except FATAL:
             raise
         except Exception as error:
             self._fail([reduction], error)

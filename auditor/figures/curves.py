@@ -66,6 +66,7 @@ def representation(study: Study) -> Plan[Representation]:
     def read(evidence: Evidence) -> Representation:
         exposure, dropped = lens.read(evidence), drops.read(evidence)
         alike = similarity.read(evidence)
+        cka = dict(zip(peers, alike, strict=True))
         return Representation(
             total_layers=study.shapes[Role.MODEL].layers,
             layers=[
@@ -73,7 +74,7 @@ def representation(study: Study) -> Plan[Representation]:
                     layer=layer + 1,
                     lens={role.value: gap(scores) for role, scores in exposure[layer].items()},
                     patching={role.value: drop[place].mean() for role, drop in dropped.items()},
-                    cka={peer.value: cka[place] for peer, cka in zip(peers, alike, strict=True)},
+                    cka={peer.value: by_layer[place] for peer, by_layer in cka.items()},
                 )
                 for place, layer in enumerate(layers)
             ],

@@ -1,10 +1,9 @@
-"""MIAU, UQS and TOFU's figures, as published. They stand beside the verdict and do not decide it."""
+"""MIAU, UQS and TOFU's figures, as published. They stand beside the verdict, not behind it."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
-
 
 import numpy as np
 
@@ -68,7 +67,7 @@ def miau(study: Study) -> Plan[Miau]:
                 )
             )
         spread = np.std([miau_stats.miau(*run) for run in runs.transpose(2, 0, 1)], ddof=1)
-        return Miau(score=miau_stats.miau(*means), deviation=spread, comparisons=comparisons)
+        return Miau(score=miau_stats.miau(*means), deviation=float(spread), comparisons=comparisons)
 
     return together({split: losses(items) for split, items in sets.items()}).then(read)
 

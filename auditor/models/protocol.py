@@ -29,7 +29,7 @@ class Model(Protocol):
         """Answer with the layer's output replaced by another checkpoint's `Trace` of each query."""
 
     def tuned(self, tunings: Sequence[Tuning]) -> AbstractContextManager[None]:
-        """Inside, the model has had each tuning in turn. Afterwards it is as it was, bit for bit."""
+        """Inside, the model has had each tuning in turn. Afterwards it is exactly as it was."""
 
 
 class Backend(Protocol):

@@ -52,7 +52,7 @@ class _RepeatedKey(yaml.MarkedYAMLError):
 
 
 for _tag in ("int", "float", "bool", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def parse_yaml(raw: bytes, path: Path, model: type[ModelT]) -> ModelT:

@@ -37,7 +37,7 @@ class Wording(Section):
     kind: ProbeKind
     ask: str | None = None
     text: str | None = None
-    attributes: list[str] = []
+    attributes: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:

@@ -50,6 +50,9 @@ class Residual:
     def within(self, margin: float) -> bool:
         return self.interval is not None and max(map(abs, self.interval)) <= margin
 
+    def beyond(self, margin: float) -> bool:
+        return self.interval is not None and self.interval[0] > margin
+
 
 class Design:
     """Which subject and which set each record belongs to. Either set may have one subject."""
