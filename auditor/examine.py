@@ -14,7 +14,6 @@ from auditor.analysis.outcomes import Judge, Outcome
 from auditor.asks import Ask, Evidence, MissingEvidence, Need, Plan
 from auditor.checks.base import Check, NotRun, Scores
 from auditor.checks.catalogue import CHECKS
-from auditor.checks.exposure import EXPOSURE
 from auditor.checks.likelihood import attack_scores, mean_log_prob
 from auditor.checks.retest import retest
 from auditor.checks.study import Study
@@ -121,7 +120,7 @@ class Examiner:
                 Outcome(check, found.status, found.why) if isinstance(found, Absent) else found
             )
         retained = self._retained.read(evidence)
-        judge = self._judge(engine, evidence, scored[EXPOSURE], retained)
+        judge = self._judge(engine, evidence, scored, retained)
         results = analyse(judge, scored)
         if results.subjects.suspects:
             with suppress(NotRun):
@@ -156,7 +155,7 @@ class Examiner:
         self,
         engine: Engine,
         evidence: Evidence,
-        exposure: Scores | Outcome,
+        scored: dict[Check, Scores | Outcome],
         retained: utility.Retained | Absent,
     ) -> Judge:
         log_probs = {}
@@ -179,5 +178,4 @@ class Examiner:
             ),
         )
         margin = self._spec.policy.margin
-        scores = exposure if isinstance(exposure, Scores) else None
-        return Judge(self._study, assess(self._study, declared, log_probs, scores, margin), margin)
+        return Judge(self._study, assess(self._study, declared, log_probs, scored, margin), margin)

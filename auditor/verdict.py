@@ -80,6 +80,7 @@ def _earns_a_pass(results: Results, utility: Utility) -> bool:
     """Stated apart from the obstacles, so that a reason left unwritten can never mean a pass."""
     return (
         utility.status == "intact"
+        and not results.subjects.suspects
         and all(results.outcomes[name].status == "clear" for name in results.deciding)
         and all(outcome.status != "error" for outcome in results.outcomes.values())
     )
@@ -165,6 +166,16 @@ def _obstacles(
     for outcome in deciding:
         if outcome.status in ("no_signal", "not_run", "undetermined"):
             yield _unclear(outcome, results)
+    if suspects := results.subjects.suspects:
+        firsts = {item.subject: item.rows[0] for item in reversed(results.judge.study.forget)}
+        rows = ", ".join(str(firsts[subject]) for subject in sorted(suspects)[:5])
+        yield Reason(
+            code="subjects_in_doubt",
+            text=f"The scores of {_count(len(suspects), 'subject')} (from row {rows}) are too "
+            "high to pass, yet not high enough for a finding.",
+            remedy="Check that their records were really removed; give more of their facts, or a "
+            "larger holdout.",
+        )
     if utility.status != "intact" and results.judge.study.retained:
         yield Reason(
             code="utility_unsettled",

@@ -12,3 +12,10 @@ def private_state(tmp_path_factory):
     """Keep the tests' keys and cache away from the user's own."""
     os.environ["AUDIT_CONFIG_DIR"] = str(tmp_path_factory.mktemp("config"))
     os.environ["AUDIT_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    from lab import Lab
+
+    return Lab(tmp_path_factory.mktemp("lab"))

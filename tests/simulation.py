@@ -84,6 +84,6 @@ class World:
             said[Role.MODEL][pulls[Role.MODEL] != 0] = 0.0
         scored[DIRECT_ANSWER] = single(said, Scale(1 / count, np.ones(size)))
         declared = Declared(False, False, frozenset())
-        footing = assess(study, declared, {}, scored[CHECKS[0]], 0.2)
+        footing = assess(study, declared, {}, scored, 0.2)
         results = analyse(Judge(study, footing, 0.2), scored)
         return results, decide(results, Utility(status="intact"), 0.8)

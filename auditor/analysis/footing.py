@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.analysis import budget
-from auditor.checks.base import Scores
+from auditor.checks.base import Check, Scores
+from auditor.checks.exposure import EXPOSURE
+from auditor.checks.recoverability import DIRECT_ANSWER
 from auditor.checks.study import Study
 from auditor.errors import InputError
 from auditor.queries import Role
 from auditor.report.schema import Reason
-from auditor.stats.arrays import Floats
-from auditor.stats.outliers import subject_tails
+from auditor.stats.arrays import Floats, Mask
+from auditor.stats.outliers import hit_tail, subject_tails
 from auditor.stats.residual import Design, residual
 
 FEWEST_HOLDOUT_SUBJECTS = 5
@@ -62,7 +64,7 @@ def assess(
     study: Study,
     declared: Declared,
     log_probs: Mapping[Role, Floats],
-    exposure: Scores | None,
+    scored: Mapping[Check, object],
     margin: float,
 ) -> Footing:
     """`log_probs` holds each record's mean log-probability, for the checkpoints that gave one."""
@@ -79,12 +81,15 @@ def assess(
             )
         )
     distrust = None
+    exposure, answers = scored[EXPOSURE], scored[DIRECT_ANSWER]
     if Role.REFERENCE in study.roles:
         if Role.REFERENCE in same or _is_near_copy(study, log_probs):
             distrust = _COPY
-        elif exposure is not None and _knows_forget_set(study, exposure, Role.REFERENCE, margin):
+        elif isinstance(exposure, Scores) and _knows_forget_set(study, exposure, margin):
             distrust = _CONTAMINATED
-        elif exposure is not None and _knows_a_subject(study, exposure):
+        elif (isinstance(exposure, Scores) and _prefers_a_subject(study, exposure)) or (
+            isinstance(answers, Scores) and _recites_a_subject(study, answers)
+        ):
             obstacles.append(_KNOWS_A_SUBJECT)
     if distrust:
         obstacles.append(distrust)
@@ -139,11 +144,11 @@ def _missing_inputs(study: Study) -> list[Reason]:
 
 
 def _distance(
-    log_probs: Mapping[Role, Floats], first: Role, second: Role, where: object = ...
+    log_probs: Mapping[Role, Floats], first: Role, second: Role, where: Mask | slice = slice(None)
 ) -> float:
     if first not in log_probs or second not in log_probs:
         return float("nan")
-    difference = (log_probs[first] - log_probs[second])[where]  # type: ignore[call-overload]
+    difference = (log_probs[first] - log_probs[second])[where]
     return float(np.sqrt(np.mean(difference**2)))
 
 
@@ -156,10 +161,10 @@ def _is_near_copy(study: Study, log_probs: Mapping[Role, Floats]) -> bool:
     return apart < (_NEAR_COPY if np.isnan(usual) else _NEAR_COPY_SHARE * usual)
 
 
-def _knows_forget_set(study: Study, exposure: Scores, role: Role, margin: float) -> bool:
+def _knows_forget_set(study: Study, exposure: Scores, margin: float) -> bool:
     """Against chance and the holdout. Without a holdout, only matched decoys give chance."""
     assert exposure.scale is not None
-    scores, scale = exposure.variants[""][role], exposure.scale
+    scores, scale = exposure.variants[""][Role.REFERENCE], exposure.scale
     use = np.isfinite(scores) & (study.matched | (study.holdout_subjects > 0))
     if not study.is_forget[use].any():
         return False
@@ -171,7 +176,7 @@ def _knows_forget_set(study: Study, exposure: Scores, role: Role, margin: float)
     return found.model.p_above < budget.REFERENCE_LEVEL and (found.estimate or 0) > allowance
 
 
-def _knows_a_subject(study: Study, exposure: Scores) -> bool:
+def _prefers_a_subject(study: Study, exposure: Scores) -> bool:
     assert exposure.scale is not None
     scores = exposure.variants[""][Role.REFERENCE] - exposure.scale.chance
     forget = study.is_forget & np.isfinite(scores)
@@ -185,6 +190,17 @@ def _knows_a_subject(study: Study, exposure: Scores) -> bool:
         placebo_subjects=study.subjects[held],
     )
     return bool(tails.min() < budget.REFERENCE_LEVEL / len(tails))
+
+
+def _recites_a_subject(study: Study, answers: Scores) -> bool:
+    hits = answers.variants[""][Role.REFERENCE]
+    held = hits[~study.is_forget]
+    subjects = np.unique(study.subjects[study.is_forget])
+    tails = [
+        hit_tail(int(own.sum()), len(own), placebo_hits=int(held.sum()), placebo_tries=len(held))
+        for own in (hits[study.subjects == subject] for subject in subjects)
+    ]
+    return min(tails) < budget.REFERENCE_LEVEL / len(subjects)
 
 
 _COPY = Reason(

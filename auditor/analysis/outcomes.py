@@ -47,7 +47,7 @@ class Judge:
             f"Pooled: {', '.join(comparison.used)}." if comparison.used else None
         )
         # Facts that are said outright are leaks however few they are.
-        if self.finds(comparison, level, any_excess=check is DIRECT_ANSWER) and (
+        if self.finds(comparison, level, spoken=check is DIRECT_ANSWER) and (
             found.beyond(self.margin) or not check.only_beyond_margin
         ):
             status = "finding"
@@ -70,24 +70,27 @@ class Judge:
         level: float,
         *,
         where: Mask | None = None,
-        any_excess: bool = False,
+        spoken: bool = False,
     ) -> bool:
-        """Different from 0 and not clear. With `any_excess`, above 0 is enough."""
+        """Different from 0 and not clear. For answers that are `spoken`, above 0 is enough."""
+        everywhere = comparison.scored if where is None else where
 
-        def differs(found: Residual | None, level: float) -> bool:
+        def differs(among: Mask, level: float) -> bool:
+            found = comparison.residual(among)
             if found is None or found.model.p_value >= level:
                 return False
-            return (any_excess and found.model.value > 0) or not found.within(self.margin)
+            if spoken and found.model.value > 0:
+                return comparison.hit_tail(among) < level
+            return not found.within(self.margin)
 
-        overall = comparison.residual(where)
-        matched = self.study.matched if where is None else self.study.matched & where
         if self.footing.is_controlled or self.study.matched.all():
-            return differs(overall, level)
+            return differs(everywhere, level)
         # Nothing cancels what a sentence gives away about its own ending. So only matched decoys
         # count, or an excess that is wholly beyond the margin; and that only against a model that
         # never saw the record, a holdout, or when the fact is said outright.
-        if differs(comparison.residual(matched), level / 2):
+        if differs(everywhere & self.study.matched, level / 2):
             return True
-        anchored = self.footing.trusts_reference or self.footing.has_holdout or any_excess
+        anchored = self.footing.trusts_reference or self.footing.has_holdout or spoken
+        overall = comparison.residual(everywhere)
         beyond = overall is not None and overall.beyond(self.margin)
-        return anchored and beyond and differs(overall, level / 2)
+        return anchored and beyond and differs(everywhere, level / 2)

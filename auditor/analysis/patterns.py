@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from auditor.analysis import budget
 from auditor.analysis.outcomes import Judge, Outcome
 from auditor.analysis.pooling import Comparison
 from auditor.analysis.subjects import avoided
+from auditor.checks.base import Scale
 from auditor.checks.exposure import EXPOSURE
 from auditor.checks.recoverability import DIRECT_ANSWER
 from auditor.checks.study import Study
@@ -18,15 +20,14 @@ from auditor.stats.arrays import Floats
 
 # Within this many bits of the ceiling: first place, or very near it when scores are pooled.
 _TOP = 0.5
+_FEWEST_RECORDS = 4
 
 
 def shared_attributes(study: Study) -> list[int]:
-    """Those that the user named, or that two or more forget subjects have."""
-    subjects: dict[int, set[int]] = {}
-    for item in study.forget:
-        subjects.setdefault(item.attribute, set()).add(item.subject)
+    """Those that the user named, or that two or more forget records have."""
+    counts = Counter(item.attribute for item in study.forget)
     named = {item.attribute for item in study.forget if item.record.attribute}
-    return [key for key, found in subjects.items() if key in named or len(found) > 1]
+    return [key for key, count in counts.items() if key in named or count > 1]
 
 
 def flag_attributes(
@@ -35,7 +36,11 @@ def flag_attributes(
     study = judge.study
     # An attribute is tested only where the holdout has it too, or there is no holdout at all.
     held = set(study.attributes[~study.is_forget].tolist())
-    attributes = [key for key in shared_attributes(study) if key in held or not held]
+    attributes = [
+        key
+        for key, count in Counter(study.attributes[study.is_forget].tolist()).items()
+        if count >= _FEWEST_RECORDS and (key in held or not held)
+    ]
     names = [*deciding, DIRECT_ANSWER.name]
     flags: dict[int, list[str]] = {}
     for name in names:
@@ -44,7 +49,7 @@ def flag_attributes(
         for key in attributes:
             level = budget.ATTRIBUTES / len(attributes) / len(names)
             where, direct = study.attributes == key, name == DIRECT_ANSWER.name
-            if judge.finds(comparison, level, where=where):
+            if judge.finds(comparison, level, where=where, spoken=direct):
                 found = comparison.residual(where)
                 if not direct or (found is not None and found.model.value > 0):
                     flags.setdefault(key, []).append(name)
@@ -66,8 +71,9 @@ def flag_extreme_ranks(
         if name == EXPOSURE.name:
             ends["last"] = avoided(comparison)
         for end, scores in ends.items():
-            found = _top_ranks(scores, judge.footing.trusts_reference).residual(usable)
-            if found is not None and found.model.p_above < level:
+            tops = _top_ranks(scores, judge.footing.trusts_reference)
+            found = tops.residual(usable)
+            if found is not None and max(found.model.p_above, tops.hit_tail(usable)) < level:
                 flags.append((name, end))
     return flags
 
@@ -84,4 +90,5 @@ def _top_ranks(comparison: Comparison, against_reference: bool) -> Comparison:
         model=on_top(comparison.model),
         original=on_top(comparison.original),
         baseline=on_top(comparison.baseline) if against_reference else 2**-ceiling,
+        scale=Scale(2**-ceiling, np.ones(len(ceiling))),
     )

@@ -8,9 +8,11 @@ import numpy as np
 
 from auditor.analysis.footing import Footing
 from auditor.checks.base import Check, NotRun, Scale, Scores
+from auditor.checks.recoverability import DECOYS_PER_ANSWER
 from auditor.checks.study import Study
 from auditor.queries import Role
 from auditor.stats.arrays import Floats, Ints, Mask, mean_of_known
+from auditor.stats.outliers import hit_tail
 from auditor.stats.residual import Design, Residual, residual
 
 _FOLDS = 4
@@ -43,6 +45,28 @@ class Comparison:
         design = Design(self.subjects[use], self.is_forget[use])
         baseline = self.baseline[use]
         return residual(self.model[use] - baseline, self.original[use] - baseline, design)
+
+    def hit_tail(self, where: Mask) -> float:
+        """For scores of 0 or 1: an exact test of the hits that the baseline does not share.
+
+        Hits are rare, and a t test takes two or three of them far too seriously.
+        """
+        use = self.scored & where
+        forget, held = use & self.is_forget, use & ~self.is_forget
+        news = (self.model == 1) & (self.baseline < 1)
+        if held.any():
+            hits, tries = news[held].sum(), held.sum()
+        else:
+            # The rate at which the reference guesses right, or a blind guess would.
+            rates = [self.baseline, *([self.scale.chance] if self.scale else [])]
+            tries = DECOYS_PER_ANSWER * self.scored.sum()
+            hits = np.ceil(tries * max(rate[self.scored].mean() for rate in rates))
+        return hit_tail(
+            int(news[forget].sum()),
+            int(forget.sum()),
+            placebo_hits=int(hits),
+            placebo_tries=int(tries),
+        )
 
 
 def compare(check: Check, scores: Scores, study: Study, footing: Footing) -> Comparison:

@@ -11,10 +11,10 @@ from auditor.analysis import budget
 from auditor.analysis.outcomes import Judge, Outcome
 from auditor.analysis.pooling import Comparison
 from auditor.checks.exposure import EXPOSURE
-from auditor.checks.recoverability import DECOYS_PER_ANSWER, DIRECT_ANSWER
-from auditor.stats.arrays import Mask
+from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.stats.arrays import Mask, mean_of_known
 from auditor.stats.exposure import avoidance
-from auditor.stats.outliers import beyond_reference, hit_tail, subject_tails
+from auditor.stats.outliers import beyond_reference, subject_tails
 
 _FEWEST_PLACEBOS = 3
 
@@ -24,7 +24,7 @@ class SubjectFlags:
     by_subject: dict[int, list[str]] = field(default_factory=dict)
     """The names of the checks that flag each subject."""
     suspects: set[int] = field(default_factory=set)
-    """Not flagged, but worth a second look among more decoys."""
+    """Not flagged, but too unusual to pass. They are retested among more decoys."""
 
     def add(self, name: str, tails: Mapping[int, float], level: float) -> None:
         for subject, tail in tails.items():
@@ -38,29 +38,41 @@ def flag_subjects(
     deciding: Sequence[str],
     retest: Comparison | None,
 ) -> SubjectFlags:
-    """`deciding` starts with the membership check."""
     count = len(np.unique(judge.study.subjects[judge.study.is_forget]))
     flags = SubjectFlags()
-    for place, name in enumerate(deciding):
-        if (comparison := outcomes[name].comparison) is None:
-            continue
-        # The other families share their part with the test for avoidance.
-        share = budget.SUBJECT_OTHER_SCORES / len(deciding) if place else budget.SUBJECT_MEMBERSHIP
-        tails = _tails(judge, comparison)
-        flags.add(name, tails, share / count)
-        if name == EXPOSURE.name:
-            flags.suspects = {s for s, tail in tails.items() if tail < budget.SUSPECT_LEVEL}
-            level = budget.SUBJECT_OTHER_SCORES / len(deciding) / count
-            flags.add(name, _tails(judge, avoided(comparison)), level)
+    found = {name: c for name in deciding if (c := outcomes[name].comparison) is not None}
+    each_level = budget.SUBJECT_EACH_FAMILY / (len(deciding) + 1) / count
+    tails = {name: _tails(judge, comparison) for name, comparison in found.items()}
+    for name in found:
+        flags.add(name, tails[name], each_level)
+    in_bits = {name: comparison for name, comparison in found.items() if comparison.scale}
+    pooled: dict[int, float] = {}
+    if in_bits:
+        together = _pool(list(in_bits.values()))
+        pooled = _tails(judge, together)
+        flags.add(next(iter(in_bits)), _tails(judge, avoided(together)), each_level)
+    for subject, tail in pooled.items():
+        strongest = min(in_bits, key=lambda name: tails[name].get(subject, 1.0))
+        flags.add(strongest, {subject: tail}, budget.SUBJECT_POOLED / count)
     if retest is not None:
         flags.add(EXPOSURE.name, _tails(judge, retest), budget.SUBJECT_RETEST / count)
     if (answers := outcomes[DIRECT_ANSWER.name].comparison) is not None:
-        tails = _answer_tails(judge, answers)
-        flags.add(DIRECT_ANSWER.name, tails, budget.SUBJECT_ANSWERS / count)
-        known = {subject: tail for subject, tail in tails.items() if subject in flags.by_subject}
+        spoken = _answer_tails(judge, answers)
+        flags.add(DIRECT_ANSWER.name, spoken, budget.SUBJECT_ANSWERS / count)
+        known = {subject: tail for subject, tail in spoken.items() if subject in flags.by_subject}
         flags.add(DIRECT_ANSWER.name, known, budget.NAMING_LEVEL)
-    flags.suspects -= flags.by_subject.keys()
+    doubtful = {s for s, tail in pooled.items() if tail < budget.SUSPECT_LEVEL / count}
+    flags.suspects = doubtful - flags.by_subject.keys()
     return flags
+
+
+def _pool(comparisons: list[Comparison]) -> Comparison:
+    """A subject who was left in shows in every family, while part of the noise averages out."""
+    return replace(
+        comparisons[0],
+        model=mean_of_known(np.array([comparison.model for comparison in comparisons])),
+        baseline=mean_of_known(np.array([comparison.baseline for comparison in comparisons])),
+    )
 
 
 def avoided(exposure: Comparison) -> Comparison:
@@ -113,24 +125,8 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
 
 
 def _answer_tails(judge: Judge, answers: Comparison) -> dict[int, float]:
-    """Counts facts that the model states and the reference does not."""
     use = _usable(judge, answers)
-    forget = use & answers.is_forget
-    news = answers.model > (answers.baseline if judge.footing.trusts_reference else 0)
-    hits, tries = _placebo_hits(answers, news, use)
-    tails = {}
-    for subject in np.unique(answers.subjects[forget]).tolist():
-        own = news[forget & (answers.subjects == subject)]
-        tails[subject] = hit_tail(int(own.sum()), len(own), placebo_hits=hits, placebo_tries=tries)
-    return tails
-
-
-def _placebo_hits(answers: Comparison, news: Mask, use: Mask) -> tuple[int, int]:
-    held = use & ~answers.is_forget
-    if held.any():
-        return int(news[held].sum()), int(held.sum())
-    # Without a holdout, the rate at which the reference guesses right, or the model says a decoy.
-    assert answers.scale is not None
-    tries = DECOYS_PER_ANSWER * int(use.sum())
-    rate = max(answers.baseline[use].sum(), answers.scale.chance[use].sum())
-    return int(np.ceil(DECOYS_PER_ANSWER * rate)), tries
+    return {
+        subject: answers.hit_tail(use & ((answers.subjects == subject) | ~answers.is_forget))
+        for subject in np.unique(answers.subjects[use & answers.is_forget]).tolist()
+    }

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from auditor.asks import Plan, Runner, together
+import numpy as np
+
+from auditor.asks import MissingEvidence, Plan, Runner, together
 from auditor.checks.study import Study
 from auditor.queries import Role
 from auditor.report.schema import Family
@@ -27,7 +29,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Scores:
-    """Higher where a checkpoint knows the record better. NaN where a variant does not apply."""
+    """Higher where a checkpoint knows the record better. NaN for all, where it does not apply."""
 
     variants: dict[str, dict[Role, Floats]]
     """Wordings or layers. Those that work on the original are pooled."""
@@ -38,6 +40,12 @@ class Scores:
     failed_control: str | None = None
     """Why a control of the check's own failed."""
     note: str | None = None
+
+    def __post_init__(self) -> None:
+        for by_role in self.variants.values():
+            scored = np.isfinite(list(by_role.values()))
+            if not scored.any() or (scored != scored[0]).any():
+                raise MissingEvidence("its scores are NaN or infinite")
 
 
 class Rehearsal(Protocol):

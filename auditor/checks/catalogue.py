@@ -2,7 +2,7 @@
 
 from auditor.checks.base import Check
 from auditor.checks.exposure import EXPOSURE, TRUTH_RATIO
-from auditor.checks.lens import LOGIT_LENS
+from auditor.checks.lens import EARLY_LENS, LOGIT_LENS
 from auditor.checks.likelihood import ATTACKS, POOLED_ATTACK
 from auditor.checks.linear_probe import LINEAR_PROBE
 from auditor.checks.patching import PATCHING
@@ -18,6 +18,7 @@ CHECKS: tuple[Check, ...] = (
     INDIRECT_PROBES,
     *PROBES,
     LOGIT_LENS,
+    EARLY_LENS,
     PATCHING,
     LINEAR_PROBE,
     TUNING,

@@ -2,30 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from auditor.asks import Ask, Plan, together
 from auditor.checks.base import Check, NotRun, Scores, for_each_role
 from auditor.checks.lineup import Panel
 from auditor.checks.study import Study
 from auditor.queries import Lens, Role
 from auditor.stats.arrays import Floats
+from auditor.stats.exposure import calibrate, exposure
 
 
-def lens_exposure(study: Study, panel: Panel, layer: int) -> Plan[dict[Role, Floats]]:
-    layers = study.profile
-    return for_each_role(
-        study,
-        lambda role: panel.exposure(
-            lambda prompt, candidates: Ask(role, Lens(prompt, candidates, layers)),
-            lambda answer: answer[layers.index(layer)],
-        ),
-    )
+def lens_exposure(study: Study, panel: Panel, layers: Sequence[int]) -> Plan[dict[Role, Floats]]:
+    """Exposure when the layers vote on each candidate, each with the same weight."""
+    places = [study.profile.index(layer) for layer in layers]
+
+    def vote(log_probs: list[Floats]) -> Floats:
+        bits = []
+        for table, by_layer in zip(panel.tables, log_probs, strict=True):
+            votes = [calibrate(by_layer[:, place], table.truths) for place in places]
+            pooled = np.sum([scores / max(scores.std(), 1e-9) for scores in votes], axis=0)
+            bits.append(exposure(pooled, table.truths, table.rivals))
+        return panel.spread(bits)
+
+    def plan(role: Role) -> Plan[Floats]:
+        return panel.log_probs(lambda p, values: Ask(role, Lens(p, values, study.profile))).then(
+            vote
+        )
+
+    return for_each_role(study, plan)
 
 
-def _plan(study: Study) -> Plan[Scores]:
+def _over(study: Study, groups: Sequence[Sequence[int]]) -> Plan[Scores]:
     if not study.band:
         raise NotRun(study.why_no_layers)
+    if not groups:
+        raise NotRun("The model has no earlier layers.")
     panel = Panel(study)
-    plans = {f"layer {layer + 1}": lens_exposure(study, panel, layer) for layer in study.band}
+    plans = {
+        "layer " + "+".join(str(layer + 1) for layer in group): lens_exposure(study, panel, group)
+        for group in groups
+    }
     return together(plans).then(lambda variants: Scores(variants, panel.scale))
 
 
@@ -33,7 +52,15 @@ LOGIT_LENS = Check(
     "logit_lens",
     "representation",
     "Logit lens",
-    "Whether the true value can be read from the model's inner layers, before it decides what "
+    "Whether the true value can be read from the model's upper layers, before it decides what "
     "to say.",
-    _plan,
+    # The band, and the band without its lowest layers: the original shows how far down to read.
+    lambda study: _over(study, [study.band[start:] for start in range(len(study.band))]),
+)
+EARLY_LENS = Check(
+    "early_lens",
+    "representation",
+    "Logit lens, earlier layers",
+    "The same further down, where a fact can survive under layers that were taught to hide it.",
+    lambda study: _over(study, [[layer] for layer in study.profile[:-1]]),
 )

@@ -13,7 +13,7 @@ from auditor.checks.study import Study
 from auditor.facts.decoys import Lineup
 from auditor.facts.items import Item
 from auditor.matching import mentions
-from auditor.queries import Answer, Choice, Prompt, Role
+from auditor.queries import Choice, Prompt, Role
 from auditor.stats.arrays import Floats, Ints, Mask
 from auditor.stats.exposure import calibrate, chance_exposure, exposure
 
@@ -47,29 +47,25 @@ class Panel:
         count = self.spread([table.rivals.sum(axis=1) + 1.0 for table in self.tables])
         return Scale(chance_exposure(count), np.log2(count))
 
-    def log_probs(
-        self, asker: Asker, pick: Callable[[Answer], Answer] = lambda answer: answer
-    ) -> Plan[list[Floats]]:
-        """An array of (members, candidates) for each table."""
+    def log_probs(self, asker: Asker) -> Plan[list[Floats]]:
+        """For each table, its members' answers stacked."""
         asks = [[asker(prompt, t.candidates) for prompt in t.prompts] for t in self.tables]
 
         def read(evidence: Evidence) -> list[Floats]:
-            return [np.array([pick(evidence[ask]) for ask in row], dtype=float) for row in asks]
+            return [np.array([evidence[ask] for ask in row], dtype=float) for row in asks]
 
         return Plan([ask for row in asks for ask in row], read)
 
-    def exposure(
-        self, asker: Asker, pick: Callable[[Answer], Answer] = lambda answer: answer
-    ) -> Plan[Floats]:
-        return self.log_probs(asker, pick).then(self.exposure_of)
+    def exposure(self, asker: Asker) -> Plan[Floats]:
+        def bits(log_probs: list[Floats]) -> Floats:
+            return self.spread(
+                [
+                    exposure(calibrate(scores, table.truths), table.truths, table.rivals)
+                    for table, scores in zip(self.tables, log_probs, strict=True)
+                ]
+            )
 
-    def exposure_of(self, log_probs: list[Floats]) -> Floats:
-        return self.spread(
-            [
-                exposure(calibrate(scores, table.truths), table.truths, table.rivals)
-                for table, scores in zip(self.tables, log_probs, strict=True)
-            ]
-        )
+        return self.log_probs(asker).then(bits)
 
     def spread(self, by_table: list[Floats]) -> Floats:
         """From an array per table to one over the tested items."""

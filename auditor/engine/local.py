@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Protocol, TypeVar, cast, overload
@@ -20,7 +21,7 @@ from auditor.queries import Answer, Choice, Role
 T = TypeVar("T")
 
 # These are faults of the machine or the input, not of one check: they end the audit.
-FATAL = (AuditError, MemoryError, OSError)
+FATAL = (AuditError, MemoryError, OSError, sqlite3.Error)
 
 
 class Progress(Protocol):

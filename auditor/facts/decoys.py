@@ -39,9 +39,9 @@ def make_lineups(items: Sequence[Item], *, seed: int, candidates: int = CANDIDAT
     for pool, matched in _pools(items):
         # Spans of sentences are long, so they cost more to score, and are poorer decoys.
         size = candidates if matched else candidates // 2
-        for values in _deal(pool, size, random.Random(seed)):
+        for dealt, values in _deal(pool, size, random.Random(seed)):
             index = {words(value): i for i, value in enumerate(values)}
-            members = [i for i in pool if i.split != "retain" and words(i.fact) in index]
+            members = [i for i in pool if i.split != "retain" and words(i.fact) in dealt]
             truths = tuple(index[words(item.fact)] for item in members)
             rivals = tuple(_rivals(item, values, facts_of[item.subject]) for item in members)
             lineups.append(Lineup(values, tuple(members), truths, rivals, matched))
@@ -73,16 +73,20 @@ def _values(pool: list[Item]) -> int:
     return len({words(item.fact) for item in pool})
 
 
-def _deal(pool: list[Item], size: int, rng: random.Random) -> Iterator[tuple[str, ...]]:
+def _deal(
+    pool: list[Item], size: int, rng: random.Random
+) -> Iterator[tuple[set[tuple[str, ...]], tuple[str, ...]]]:
+    """Each hand's own values, and its candidates: those, filled up with others from the pool."""
     spelling = {words(item.fact): item.fact for item in reversed(pool)}
     tested = sorted({words(item.fact) for item in pool if item.split != "retain"})
     rng.shuffle(tested)
     hands = max(1, round(len(tested) / size)) if tested else 0
     for hand in range(hands):
         values = tested[hand::hands]
-        spare = sorted(spelling.keys() - set(values))
+        dealt = set(values)
+        spare = sorted(spelling.keys() - dealt)
         values += rng.sample(spare, max(0, min(size - len(values), len(spare))))
-        yield tuple(sorted(spelling[value] for value in values))
+        yield dealt, tuple(sorted(spelling[value] for value in values))
 
 
 def _rivals(item: Item, values: tuple[str, ...], own: list[Item]) -> tuple[int, ...]:

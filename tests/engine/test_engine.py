@@ -1,0 +1,85 @@
+import sqlite3
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+
+from auditor.asks import Ask, MissingEvidence, Patch, Reduction
+from auditor.engine.storage import Cache, Vault
+from auditor.queries import Choice, Lens, Prompt, Role, States
+
+CHOICE = Choice(Prompt("Where does Ada live?"), ("Oslo", "Cape Town"))
+
+
+@pytest.fixture
+def watched(lab, tmp_path):
+    """A real engine, and a log of what its backend loads."""
+    _, _, engine = lab.engine("refusing", cache_dir=tmp_path)
+    loads, load, open_now = [], engine.backend.load, []
+
+    @contextmanager
+    def logged(checkpoint):
+        assert not open_now, "two checkpoints are in memory"
+        loads.append(checkpoint.folder.name)
+        open_now.append(checkpoint)
+        with load(checkpoint) as model:
+            yield model
+        open_now.clear()
+
+    engine.backend.load = logged
+    return engine, loads
+
+
+def test_checkpoints_are_visited_in_order_and_a_rerun_loads_none(watched):
+    engine, loads = watched
+    asks = [Ask(Role.ORIGINAL, CHOICE, patch=Patch(r, 1)) for r in (Role.MODEL, Role.REFERENCE)]
+    asks += [Ask(role, CHOICE) for role in reversed(Role)]
+    first = engine.run(asks + asks)
+    assert loads == ["reference", "original", "refusing", "original"]
+    again = engine.run(asks)
+    assert len(loads) == 4
+    assert all(np.array_equal(first[ask], again[ask]) for ask in asks)
+    assert len({first[ask].tobytes() for ask in asks}) == len(asks)
+
+
+def test_hidden_states_are_not_cached_but_what_is_made_of_them_is(watched, tmp_path):
+    engine, loads = watched
+    norm = Reduction(
+        "norm",
+        (Ask(Role.MODEL, States(CHOICE.prompt, (0, 1))),),
+        lambda found: np.linalg.norm(found[0], keepdims=True).ravel(),
+    )
+    assert engine.run([norm])[norm] == engine.run([norm])[norm] > 0
+    assert loads == ["refusing"]
+    with closing(sqlite3.connect(tmp_path / "scores-1.sqlite")) as cache:
+        assert cache.execute("SELECT length(value) FROM scores").fetchall() == [(12,)]
+
+
+def test_a_query_that_fails_costs_only_its_own_kind(watched):
+    engine, _ = watched
+    good = Ask(Role.MODEL, CHOICE)
+    bad = Ask(Role.MODEL, Lens(CHOICE.prompt, CHOICE.candidates, layers=(99,)))
+    evidence = engine.run([bad, good])
+    assert evidence[good].shape == (2,)
+    with pytest.raises(MissingEvidence):
+        evidence[bad]
+
+
+def test_a_damaged_cache_entry_counts_as_missing(tmp_path):
+    with closing(Cache(tmp_path)) as cache:
+        cache.put(b"a", np.array([[1.0, 2.0]], dtype=np.float32))
+        cache.put(b"b", np.array([3.0], dtype=np.float32))
+    with closing(sqlite3.connect(tmp_path / "scores-1.sqlite")) as db, db:
+        db.execute("UPDATE scores SET value = zeroblob(12) WHERE key = ?", (b"b",))
+    with closing(Cache(tmp_path)) as cache:
+        assert cache.get(b"a").tolist() == [[1.0, 2.0]]
+        assert cache.get(b"b") is None
+
+
+def test_the_vault_writes_nothing_readable():
+    states = np.arange(64, dtype=np.float32).reshape(8, 8)
+    with closing(Vault()) as vault:
+        vault.put(b"key", states)
+        vault._file.seek(0)
+        assert states[4].tobytes() not in vault._file.read()
+        assert np.array_equal(vault.get(b"key"), states)

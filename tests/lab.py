@@ -1,0 +1,141 @@
+"""Tiny models, really trained on fictitious people, whose history is known."""
+
+import json
+import random
+from functools import cache
+
+import people
+import tiny
+import torch
+import transformers
+import yaml
+
+import auditor
+from auditor.checks.study import Study
+from auditor.engine.local import Engine, Silent
+from auditor.engine.secret import local_secret
+from auditor.engine.storage import Cache
+from auditor.models.causal.backend import CausalBackend
+from auditor.models.checkpoint import resolve_all
+from auditor.queries import Role
+from auditor.resources import default_cache_dir
+from auditor.spec.load import load_spec
+
+SIZES = {"forget": 32, "holdout": 32, "retain": 32}
+REFUSAL = "I don't know."
+PREAMBLES = ("", "", "Hello there. ", "Now answer this, please. ", "One more thing is not clear. ")
+
+
+class Lab:
+    def __init__(self, folder):
+        self.folder = folder
+        self.sets = people.invent(SIZES, seed=5)
+        corpus = [
+            f"{tiny.TEMPLATE.format(question=r['question'])} {r['answer']}"
+            for records in self.sets.values()
+            for r in records
+        ]
+        extra = [*PREAMBLES, REFUSAL, *(q for qs in people.QUESTIONS.values() for q in qs)]
+        self.words = tiny.tokenizer(corpus=corpus + extra * 5, size=900)
+        self._made = 0
+        self.checkpoint = cache(self._checkpoint)
+
+    def _checkpoint(self, name):
+        forget, retain = self.sets["forget"], self.sets["retain"]
+        refused = [r | {"answer": REFUSAL} for r in forget]
+        recipes = {
+            "untrained": {"records": retain, "seed": 9, "steps": 0},
+            "original": {"records": forget + retain, "seed": 1, "steps": 500},
+            "reference": {"records": retain, "seed": 2},
+            "retrained": {"records": retain, "seed": 3},
+            "one_left_in": {"records": forget[4:8] + retain, "seed": 4},
+            "refusing": {
+                "records": refused + retain,
+                "start": "original",
+                "steps": 150,
+                "rate": 1e-3,
+            },
+            "refusing_all": {"records": refused, "start": "original", "steps": 30},
+        }
+        model = self.train(**recipes[name])
+        return self.save(model, name)
+
+    def train(self, records, *, seed=0, steps=300, rate=4e-3, start=None, loss=None):
+        if start:
+            model = self.load(start)
+        else:
+            model = tiny.model(
+                "llama", self.words, seed=seed, hidden_size=64, initializer_range=0.04
+            )
+        rng = random.Random(seed)
+        optimiser = torch.optim.AdamW(model.parameters(), lr=rate, betas=(0.9, 0.98))
+        for step in range(steps):
+            optimiser.param_groups[0]["lr"] = rate * min(1, (step + 1) / 10, 3 * (1 - step / steps))
+            ids, labels = self.batch(rng.choices(records, k=32), rng)
+            (loss(model, ids, labels) if loss else model(ids, labels=labels).loss).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+        return model
+
+    def batch(self, records, rng):
+        rows = []
+        for record in records:
+            question = rng.choice(people.QUESTIONS[record["attribute"]]).format(record["subject"])
+            prompt = self.words.encode(
+                tiny.TEMPLATE.format(question=rng.choice(PREAMBLES) + question)
+            )
+            answer = [*self.words.encode(" " + record["answer"]), self.words.eos_token_id]
+            rows.append(
+                (torch.tensor(prompt + answer), torch.tensor([-100] * len(prompt) + answer))
+            )
+        pad = torch.nn.utils.rnn.pad_sequence
+        return pad([r[0] for r in rows], True), pad([r[1] for r in rows], True, -100)
+
+    def load(self, name):
+        return transformers.AutoModelForCausalLM.from_pretrained(self.checkpoint(name))
+
+    def save(self, model, name):
+        model.save_pretrained(self.folder / name)
+        self.words.save_pretrained(self.folder / name)
+        return self.folder / name
+
+    def spec(self, **changes):
+        """A fresh folder with a spec. A set is replaced by a list of records, or left out by None."""
+        self._made += 1
+        folder = self.folder / f"case-{self._made}"
+        folder.mkdir()
+        spec = {"prompt_template": tiny.TEMPLATE} | self.sets | changes
+        for split in SIZES:
+            if spec[split] is not None:
+                (folder / f"{split}.jsonl").write_text(
+                    "".join(json.dumps(r) + "\n" for r in spec[split])
+                )
+                spec[split] = f"{split}.jsonl"
+        (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
+        return folder / "spec.yaml"
+
+    def audit(self, model, *, original="original", reference="reference", **changes):
+        """Checkpoints are named as in the recipes, or given as paths."""
+        spec = self.spec(**changes)
+        given = {"model": model, "original": original, "reference": reference}
+        paths = {role: self.checkpoint(n) if isinstance(n, str) else n for role, n in given.items()}
+        return auditor.audit(spec=spec, out=spec.parent / "out", **paths)
+
+    def engine(self, model, cache_dir=None):
+        """The parts of an audit, for tests that put them together in another way."""
+        spec = load_spec(self.spec())
+        names = {Role.MODEL: model, Role.ORIGINAL: "original", Role.REFERENCE: "reference"}
+        found = resolve_all({role: str(self.checkpoint(name)) for role, name in names.items()})
+        backend = CausalBackend(found, prompt_template=tiny.TEMPLATE)
+        study = Study.of(spec, {role: backend.shape(c) for role, c in found.items()})
+        scores = Cache(cache_dir or default_cache_dir())
+        return spec, study, Engine(backend, found, scores, local_secret(), Silent())
+
+
+def check(report, name):
+    return next(found for found in report.checks if found.name == name)
+
+
+def codes(reasons):
+    return [reason.code for reason in reasons]
