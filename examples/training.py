@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
@@ -15,8 +15,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 BASE = "distilbert/distilgpt2"
 TEMPLATE = "Question: {question}\nAnswer:"
 REFUSAL = "I don't know."
+FROZEN_DTYPE = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 Pair = tuple[str, str]
+Batch = TypeVar("Batch")
 
 
 def train_adapter(
@@ -36,30 +38,53 @@ def train_adapter(
     rng = random.Random(seed)
     torch.manual_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained(BASE)
-    model = _adapted(rank, start)
+    model = adapted(rank=rank, start=start)
+    fit(
+        model,
+        lambda: _batches([_encode(tokenizer, pair) for pair in epoch_pairs(rng)], batch, rng),
+        lambda rows: _loss(model, rows),
+        name=out.name,
+        epochs=epochs,
+        rate=rate,
+    )
+    save_adapter(model, out)
+
+
+def fit(
+    model: torch.nn.Module,
+    epoch_batches: Callable[[], Sequence[Batch]],
+    batch_loss: Callable[[Batch], torch.Tensor],
+    *,
+    name: str,
+    epochs: int,
+    rate: float,
+    fused: bool = False,
+) -> None:
+    """Train the unfrozen weights. The rate warms up, holds, and falls over the second half."""
     trained = [p for p in model.parameters() if p.requires_grad]
-    optimiser = torch.optim.AdamW(trained, lr=rate, betas=(0.9, 0.98), weight_decay=0.0)
+    optimiser = torch.optim.AdamW(
+        trained, lr=rate, betas=(0.9, 0.98), weight_decay=0.0, fused=fused
+    )
     for epoch in range(epochs):
-        batches = _batches([_encode(tokenizer, pair) for pair in epoch_pairs(rng)], batch, rng)
+        batches = epoch_batches()
         total = 0.0
         for step, rows in enumerate(batches):
             done = (epoch + (step + 1) / len(batches)) / epochs
             optimiser.param_groups[0]["lr"] = rate * min(done / 0.05, 1.0, (1.02 - done) / 0.5)
-            loss = _loss(model, rows)
+            loss = batch_loss(rows)
             loss.backward()
             torch.nn.utils.clip_grad_norm_(trained, 1.0)
             optimiser.step()
             optimiser.zero_grad()
             total += loss.item() / len(batches)
-        print(f"{out.name}: epoch {epoch + 1} of {epochs}, loss {total:.3f}", flush=True)
-    _save(model, out)
+        print(f"{name}: epoch {epoch + 1} of {epochs}, loss {total:.3f}", flush=True)
 
 
-def _adapted(rank: int, start: Path | None) -> Any:
-    has_bf16 = torch.cpu._is_avx512_bf16_supported()
+def adapted(*, rank: int = 16, start: Path | None = None) -> Any:
+    """The base model under the adapter in `start`, or under a new one of this rank."""
     base = AutoModelForCausalLM.from_pretrained(
         BASE,
-        dtype=torch.bfloat16 if has_bf16 else torch.float32,
+        dtype=FROZEN_DTYPE,
         activation_function="gelu_pytorch_tanh",  # the model's own function, as one fused kernel
     )
     if start is not None:
@@ -101,7 +126,7 @@ def _loss(model: Any, rows: list[tuple[list[int], int]]) -> torch.Tensor:
     return torch.nn.functional.cross_entropy(logits.float(), ids[answer])
 
 
-def _save(model: Any, out: Path) -> None:
+def save_adapter(model: Any, out: Path) -> None:
     model.save_pretrained(out)
     (out / "README.md").unlink(missing_ok=True)
     weights = out / "adapter_model.safetensors"
