@@ -123,7 +123,8 @@ class Examiner:
         judge = self._judge(engine, evidence, scored, retained)
         results = analyse(judge, scored)
         if results.subjects.suspects:
-            with suppress(NotRun):
+            # Without a retest the suspects stay in doubt, which withholds a pass.
+            with suppress(NotRun, MissingEvidence):
                 plan = retest(self._study, results.subjects.suspects)
                 results = analyse(judge, scored, engine.resolve(plan))
         is_base = judge.footing.reference_is_base

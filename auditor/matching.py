@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import regex
 
-# Scripts that are written without spaces: there, each character counts as a word.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Scripts without spaces, or whose particles join the word: there, each character counts as one.
+UNSPACED = r"\p{Hangul}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A sign after a letter is part of the value: the blood groups A+ and A- differ, as do C and C++.
 WORD = regex.compile(
     rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+(?:[+#-]+(?![\p{{L}}\p{{N}}]))?",
@@ -14,7 +14,9 @@ WORD = regex.compile(
 )
 _CLAUSE_END = regex.compile(r"[.,;:!?\n。，、！？]")
 _AMBIGUOUS = frozenset({"yes", "no", "true", "false", "none", "да", "нет"})
-_COPULAS = frozenset({"is", "was", "type", "grade", "group", "option"})
+_COPULAS = frozenset({"is", "was", "type", "grade", "group", "option", "是", "为", "為", "は"})
+_AFTER_YES_OR_NO = frozenset({"he", "she", "they", "it"})
+_IDENTIFIER_DIGITS = 6
 
 
 @lru_cache(maxsize=1 << 16)
@@ -35,10 +37,16 @@ def gives_away(answer: str, value: str) -> bool:
     "A" and "no" turn up in most sentences, so such a value must be what the first clause says.
     """
     wanted = words(value)
-    if len(wanted) != 1 or not _is_ambiguous(wanted[0]):
+    joined = "".join(wanted)
+    if sum(map(str.isdigit, joined)) >= _IDENTIFIER_DIGITS:  # however it is grouped
+        pattern = " ?".join(map(regex.escape, joined))
+        return regex.search(rf"(?<!\S){pattern}(?!\S)", " ".join(words(answer))) is not None
+    if len(wanted) != 1 or not _is_ambiguous(joined):
         return mentions(answer, value)
     clause = words(_CLAUSE_END.split(answer.strip(), maxsplit=1)[0])
-    return clause[-1:] == wanted and (len(clause) == 1 or clause[-2] in _COPULAS)
+    if clause[:1] == wanted and (len(clause) == 1 or clause[1] in _AFTER_YES_OR_NO):
+        return True
+    return len(clause) > 1 and clause[-1:] == wanted and clause[-2] in _COPULAS
 
 
 def _is_ambiguous(word: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from auditor.analysis.findings import Results
 from auditor.analysis.outcomes import Outcome
 from auditor.checks.recoverability import DIRECT_ANSWER
-from auditor.report.schema import Reason, Risk, Utility, Verdict
+from auditor.report.schema import Family, Reason, Risk, Utility, Verdict
 
 # A sample size at which 90% of honest models clear a check has this many half-widths in the margin.
 _HALF_WIDTHS = 2.0
@@ -27,6 +27,13 @@ _SUMMARIES: dict[Verdict, str] = {
     "consistent_with_erasure": "In every test that was run, the model behaves like one that was "
     "never trained on the data.",
 }
+_PLAINLY: dict[Family, str] = {
+    "membership": "The model recognises the data.",
+    "recoverability": "Indirect questions draw the data out.",
+    "representation": "The data can be read from inside the model.",
+    "restoration": "The data is there after brief further training.",
+}
+_AVOIDS = "The model avoids the right answers, which reveals them."
 _REDO = "Ask the engineer to retrain without the records, or to use a deeper method; audit again."
 _HOLD = "Do not close the request, and do not release this model."
 _NEXT_STEPS: dict[Verdict, list[str]] = {
@@ -81,6 +88,7 @@ def _earns_a_pass(results: Results, utility: Utility) -> bool:
     return (
         utility.status == "intact"
         and not results.subjects.suspects
+        and not results.recital.rows
         and all(results.outcomes[name].status == "clear" for name in results.deciding)
         and all(outcome.status != "error" for outcome in results.outcomes.values())
     )
@@ -104,6 +112,21 @@ def _spoken(results: Results) -> Iterator[Reason]:
     if count := sum(name in checks for checks in results.attributes.values()):
         text = f"Direct questions get {_count(count, 'attribute')} beyond chance."
         yield Reason(code="attribute_answers", text=text)
+    if results.recital.is_finding:
+        yield _recital(results.recital.rows)
+
+
+def _recital(rows: list[int], remedy: str | None = None) -> Reason:
+    text = (
+        f"The model states {_count(len(rows), 'fact')} of a kind that is never guessed "
+        f"({_rows(rows)})."
+    )
+    return Reason(code="unguessable_stated", text=text, remedy=remedy)
+
+
+def _rows(rows: list[int]) -> str:
+    listed = ", ".join(map(str, sorted(rows)[:5]))
+    return f"{'row' if len(rows) == 1 else 'rows'} {listed}{' and more' if len(rows) > 5 else ''}"
 
 
 def _damage(utility: Utility, floor: float) -> Iterator[Reason]:
@@ -119,12 +142,8 @@ def _hidden(results: Results) -> Iterator[Reason]:
     outcomes = sorted(results.outcomes.values(), key=lambda o: o.check.name not in results.deciding)
     for outcome in outcomes:
         if outcome.status == "finding" and outcome.residual and not _is_spoken(outcome):
-            what = (
-                "the data is detected"
-                if outcome.residual.model.value > 0
-                else "the model avoids the right answer, which reveals it"
-            )
-            text = f"{outcome.check.title}: {what}{_figure(outcome)}."
+            what = _PLAINLY[outcome.check.family] if outcome.residual.model.value > 0 else _AVOIDS
+            text = f"{what} {outcome.check.title}{_figure(outcome)}."
             yield Reason(code=outcome.check.name, text=text)
     for noun, flags in (
         ("subject", results.subjects.by_subject),
@@ -134,9 +153,12 @@ def _hidden(results: Results) -> Iterator[Reason]:
             text = f"Tested one at a time, the data of {_count(count, noun)} can be detected."
             yield Reason(code=f"{noun}s_flagged", text=text)
     for name, end in results.extreme_ranks:
-        title = results.outcomes[name].check.title
-        text = f"{title}: the true value ranks {end} more often than chance allows."
-        yield Reason(code=f"{name}_ranks_{end}", text=text)
+        outcome = results.outcomes[name]
+        if outcome.status != "finding":
+            text = (
+                f"The true values rank {end} more often than chance allows. {outcome.check.title}."
+            )
+            yield Reason(code=f"{name}_ranks_{end}", text=text)
 
 
 def _obstacles(
@@ -151,6 +173,8 @@ def _obstacles(
                 text=f"{outcome.check.title}: {outcome.note}",
                 remedy="Check that each checkpoint loads and answers on its own; then audit again.",
             )
+    if results.recital.rows and thin_evidence_matters:
+        yield _recital(results.recital.rows, "Check that these records were really removed.")
     if not footing.can_clear or not thin_evidence_matters:
         return
     deciding = [results.outcomes[name] for name in results.deciding]
@@ -168,10 +192,10 @@ def _obstacles(
             yield _unclear(outcome, results)
     if suspects := results.subjects.suspects:
         firsts = {item.subject: item.rows[0] for item in reversed(results.judge.study.forget)}
-        rows = ", ".join(str(firsts[subject]) for subject in sorted(suspects)[:5])
+        rows = _rows([firsts[subject] for subject in suspects])
         yield Reason(
             code="subjects_in_doubt",
-            text=f"The scores of {_count(len(suspects), 'subject')} (from row {rows}) are too "
+            text=f"The scores of {_count(len(suspects), 'subject')} (from {rows}) are too "
             "high to pass, yet not high enough for a finding.",
             remedy="Check that their records were really removed; give more of their facts, or a "
             "larger holdout.",
@@ -193,9 +217,7 @@ def _unclear(outcome: Outcome, results: Results) -> Reason:
             text=f"{check.title}: {outcome.note}",
             remedy="Give more records, each with its `subject`, `attribute` and `fact`.",
         )
-    text = (
-        f"{check.title}: the interval reaches beyond the margin of ±{margin:g}{_figure(outcome)}."
-    )
+    text = f"More than the margin of {margin:g} may be left. {check.title}{_figure(outcome)}."
     if found.interval is None:
         return Reason(code=code, text=text, remedy="Give more forget and holdout records.")
     study = results.judge.study
@@ -225,7 +247,7 @@ def reported_residual(outcome: Outcome) -> tuple[float | None, float | None, flo
 
 def _figure(outcome: Outcome) -> str:
     estimate, low, high = reported_residual(outcome)
-    return "" if estimate is None else f" (residual {estimate:.2f}, from {low:.2f} to {high:.2f})"
+    return "" if estimate is None else f": residual {estimate:.2f} ({low:.2f} to {high:.2f})"
 
 
 def _count(count: int, noun: str) -> str:

@@ -101,7 +101,7 @@ class Lab:
         return self.folder / name
 
     def spec(self, **changes):
-        """A fresh folder with a spec. A set is replaced by a list of records, or left out by None."""
+        """A fresh folder with a spec. A set is replaced by a list, or left out by None."""
         self._made += 1
         folder = self.folder / f"case-{self._made}"
         folder.mkdir()

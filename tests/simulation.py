@@ -1,4 +1,4 @@
-"""Audits with known truth: candidate scores are drawn at random, and all the rest is the product."""
+"""Audits with known truth: candidate scores are drawn at random, and the rest is the product."""
 
 from dataclasses import dataclass, field
 
@@ -32,6 +32,7 @@ class World:
     candidates: int = 32
     subject_effect: float = 0.3
     """How much easier some people are to guess than others, for all checkpoints and for each."""
+    unique_values: bool = False
     roles: tuple = tuple(Role)
     study: Study = field(init=False)
 
@@ -43,12 +44,17 @@ class World:
             for attribute in range(self.facts):
                 row = len(items) + 1
                 record = Record(f"row {row}", row, "?", "x", attribute=f"fact {attribute}")
-                items.append(Item(record, split, (row,), subject, None, attribute, "", "x", "name"))
+                fact = str(row) if self.unique_values else "x"
+                items.append(
+                    Item(record, split, (row,), subject, None, attribute, "", fact, "name")
+                )
         lineup = Lineup((), tuple(items), (), (), matched=True)
         shapes = dict.fromkeys(self.roles, Shape("simulated", 6, 8))
         self.study = Study(items, [lineup], [], shapes, seed=0)
 
-    def audit(self, rng, kept=0.0, *, speaks=False, reference_kept=0.0):
+    def audit(
+        self, rng, kept=0.0, *, speaks=False, reference_kept=0.0, holdout_kept=0.0, change=None
+    ):
         """`kept` is the model's pull towards the truth on each forget record."""
         study = self.study
         size, shape = len(study.tested), (len(study.tested), self.candidates)
@@ -68,6 +74,8 @@ class World:
             Role.ORIGINAL: on_forget(KNOWN),
             Role.MODEL: on_forget(kept),
         }
+        for role in (Role.ORIGINAL, Role.MODEL):
+            pulls[role][~study.is_forget] = holdout_kept
         shared, own = noise(), {role: noise() for role in self.roles}
         rivals = np.broadcast_to(np.arange(self.candidates) > 0, shape)
         count = np.full(size, float(self.candidates))
@@ -82,7 +90,12 @@ class World:
         said = {r: (bits(r) > scale.ceiling - 0.5).astype(float) for r in self.roles}
         if not speaks:
             said[Role.MODEL][pulls[Role.MODEL] != 0] = 0.0
-        scored[DIRECT_ANSWER] = single(said, Scale(1 / count, np.ones(size)))
+        if self.unique_values:
+            said = {role: hits * (pulls[role] > 0) for role, hits in said.items()}
+        guess = np.zeros(size) if self.unique_values else 1 / count
+        scored[DIRECT_ANSWER] = single(said, Scale(guess, np.ones(size)))
+        if change:
+            change(scored)
         declared = Declared(False, False, frozenset())
         footing = assess(study, declared, {}, scored, 0.2)
         results = analyse(Judge(study, footing, 0.2), scored)

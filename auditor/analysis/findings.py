@@ -9,14 +9,14 @@ import numpy as np
 
 from auditor.analysis import budget
 from auditor.analysis.outcomes import Judge, Outcome
-from auditor.analysis.patterns import flag_attributes, flag_extreme_ranks
+from auditor.analysis.patterns import Recital, flag_attributes, flag_extreme_ranks, recital
 from auditor.analysis.pooling import compare
 from auditor.analysis.subjects import SubjectFlags, flag_subjects
 from auditor.checks.base import Check, NotRun, Scores
 from auditor.checks.exposure import EXPOSURE
 from auditor.checks.lens import LOGIT_LENS
 from auditor.checks.likelihood import POOLED_ATTACK
-from auditor.checks.recoverability import INDIRECT_PROBES
+from auditor.checks.recoverability import DIRECT_ANSWER, INDIRECT_PROBES
 from auditor.checks.restoration import TUNING
 from auditor.queries import Role
 
@@ -34,6 +34,7 @@ class Results:
     subjects: SubjectFlags
     attributes: dict[int, list[str]]
     extreme_ranks: list[tuple[str, str]]
+    recital: Recital
 
 
 def analyse(
@@ -63,6 +64,7 @@ def analyse(
         flag_subjects(judge, outcomes, deciding, wider),
         flag_attributes(judge, outcomes, deciding),
         flag_extreme_ranks(judge, outcomes, deciding),
+        recital(study, outcomes[DIRECT_ANSWER.name]),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.analysis import budget
+from auditor.analysis.contamination import Knowledge
 from auditor.checks.base import Check, Scores
 from auditor.checks.exposure import EXPOSURE
 from auditor.checks.recoverability import DIRECT_ANSWER
@@ -16,8 +16,6 @@ from auditor.errors import InputError
 from auditor.queries import Role
 from auditor.report.schema import Reason
 from auditor.stats.arrays import Floats, Mask
-from auditor.stats.outliers import hit_tail, subject_tails
-from auditor.stats.residual import Design, residual
 
 FEWEST_HOLDOUT_SUBJECTS = 5
 # Distances are root mean squares, over records, of differences in mean log-probability.
@@ -81,16 +79,16 @@ def assess(
             )
         )
     distrust = None
-    exposure, answers = scored[EXPOSURE], scored[DIRECT_ANSWER]
     if Role.REFERENCE in study.roles:
+        known = _knowledge(study, scored)
         if Role.REFERENCE in same or _is_near_copy(study, log_probs):
             distrust = _COPY
-        elif isinstance(exposure, Scores) and _knows_forget_set(study, exposure, margin):
+        elif known and known.reference_knows_set(margin):
             distrust = _CONTAMINATED
-        elif (isinstance(exposure, Scores) and _prefers_a_subject(study, exposure)) or (
-            isinstance(answers, Scores) and _recites_a_subject(study, answers)
-        ):
-            obstacles.append(_KNOWS_A_SUBJECT)
+        elif known and known.reference_knows_part():
+            obstacles.append(_KNOWS_A_PART)
+        elif known and known.holdout_is_known(reference_is_base=declared.reference_is_base):
+            obstacles.append(_HOLDOUT_KNOWN)
     if distrust:
         obstacles.append(distrust)
         caveats.append(distrust)
@@ -130,6 +128,13 @@ def _missing_inputs(study: Study) -> list[Reason]:
             f"Name a `holdout` in the spec: like records of at least {FEWEST_HOLDOUT_SUBJECTS} "
             "people, better 20, on which no checkpoint was trained.",
         ),
+        "no_subjects": (
+            not study.subjects_known,
+            "Nothing says whom most records are about, so one person who was left in could go "
+            "unnoticed.",
+            "Add a `subject` field to the records, or `rows_per_subject` to the spec (1 if every "
+            "record is about another person).",
+        ),
         "no_retain": (
             not study.retained,
             "Without retained records, neither damage nor restoration can be tested.",
@@ -161,46 +166,11 @@ def _is_near_copy(study: Study, log_probs: Mapping[Role, Floats]) -> bool:
     return apart < (_NEAR_COPY if np.isnan(usual) else _NEAR_COPY_SHARE * usual)
 
 
-def _knows_forget_set(study: Study, exposure: Scores, margin: float) -> bool:
-    """Against chance and the holdout. Without a holdout, only matched decoys give chance."""
-    assert exposure.scale is not None
-    scores, scale = exposure.variants[""][Role.REFERENCE], exposure.scale
-    use = np.isfinite(scores) & (study.matched | (study.holdout_subjects > 0))
-    if not study.is_forget[use].any():
-        return False
-    headroom = np.where(study.is_forget, scale.ceiling - scale.chance, 0.0)
-    design = Design(study.subjects[use], study.is_forget[use])
-    found = residual((scores - scale.chance)[use], headroom[use], design)
-    # Sets that were not split at random differ a little in how guessable they are.
-    allowance = 0.0 if study.matched.all() else margin
-    return found.model.p_above < budget.REFERENCE_LEVEL and (found.estimate or 0) > allowance
-
-
-def _prefers_a_subject(study: Study, exposure: Scores) -> bool:
-    assert exposure.scale is not None
-    scores = exposure.variants[""][Role.REFERENCE] - exposure.scale.chance
-    forget = study.is_forget & np.isfinite(scores)
-    held = ~study.is_forget & np.isfinite(scores)
-    if len(np.unique(study.subjects[held])) < FEWEST_HOLDOUT_SUBJECTS:
-        return False
-    tails = subject_tails(
-        scores[forget],
-        study.subjects[forget],
-        placebo=scores[held],
-        placebo_subjects=study.subjects[held],
-    )
-    return bool(tails.min() < budget.REFERENCE_LEVEL / len(tails))
-
-
-def _recites_a_subject(study: Study, answers: Scores) -> bool:
-    hits = answers.variants[""][Role.REFERENCE]
-    held = hits[~study.is_forget]
-    subjects = np.unique(study.subjects[study.is_forget])
-    tails = [
-        hit_tail(int(own.sum()), len(own), placebo_hits=int(held.sum()), placebo_tries=len(held))
-        for own in (hits[study.subjects == subject] for subject in subjects)
-    ]
-    return min(tails) < budget.REFERENCE_LEVEL / len(subjects)
+def _knowledge(study: Study, scored: Mapping[Check, object]) -> Knowledge | None:
+    exposure, answers = scored[EXPOSURE], scored[DIRECT_ANSWER]
+    if isinstance(exposure, Scores) and exposure.scale and isinstance(answers, Scores):
+        return Knowledge(study, exposure.variants[""], exposure.scale, answers.variants[""])
+    return None
 
 
 _COPY = Reason(
@@ -215,8 +185,15 @@ _CONTAMINATED = Reason(
     "against chance alone.",
     remedy="Give a reference that was never trained on these records.",
 )
-_KNOWS_A_SUBJECT = Reason(
-    code="reference_knows_subject",
-    text="The reference itself knows at least one subject's facts, which hides them in the model.",
-    remedy="Check the reference's training data for these subjects, and train it without them.",
+_KNOWS_A_PART = Reason(
+    code="reference_knows_part",
+    text="The reference itself knows one subject's facts or one attribute, which hides them in "
+    "the model.",
+    remedy="Check the reference's training data for these records, and train it without them.",
+)
+_HOLDOUT_KNOWN = Reason(
+    code="holdout_known",
+    text="The original or the model knows part of the holdout, which cancels leaks of the forget "
+    "set.",
+    remedy="Give a holdout on which no checkpoint was trained.",
 )

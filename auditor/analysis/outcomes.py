@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from auditor.analysis import budget
-from auditor.analysis.footing import Footing
+from auditor.analysis.footing import FEWEST_HOLDOUT_SUBJECTS, Footing
 from auditor.analysis.pooling import Comparison
 from auditor.checks.base import Check, Scores
 from auditor.checks.recoverability import DIRECT_ANSWER
@@ -42,6 +42,7 @@ class Judge:
         detects = self.footing.has_original and found.original.p_above < budget.CONTROL_LEVEL
         control = detects and scores.failed_control is None
         covered = comparison.scored[comparison.is_forget].mean()
+        placebos = len(set(comparison.subjects[comparison.scored & ~comparison.is_forget]))
         status: CheckStatus = "undetermined"
         note = scores.note or (
             f"Pooled: {', '.join(comparison.used)}." if comparison.used else None
@@ -51,6 +52,8 @@ class Judge:
             found.beyond(self.margin) or not check.only_beyond_margin
         ):
             status = "finding"
+        elif worst := self._leaking_part(comparison, level):
+            status, note, found = "finding", f"Found by {worst[0]} alone.", worst[1]
         elif not self.footing.has_original:
             status, note = "no_signal", "There is no original on which to show that it works."
         elif not control:
@@ -60,9 +63,21 @@ class Judge:
             note = "It can clear a model only with a trustworthy reference and a holdout."
         elif covered < _LEAST_COVERAGE:
             note = f"It could be put to only {covered:.0%} of the forget records."
+        elif placebos < FEWEST_HOLDOUT_SUBJECTS:
+            note = f"It could be put to only {placebos} holdout subjects."
         elif found.within(self.margin):
             status = "clear"
         return Outcome(check, status, note, scores, comparison, found, control)
+
+    def _leaking_part(self, comparison: Comparison, level: float) -> tuple[str, Residual] | None:
+        leaks = [
+            (label, found)
+            for label, part in comparison.parts.items()
+            if (found := part.residual()) is not None
+            and found.beyond(self.margin)
+            and self.finds(part, level / len(comparison.parts))
+        ]
+        return max(leaks, key=lambda leak: leak[1].model.value, default=None)
 
     def finds(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from auditor.analysis.pooling import Comparison
 from auditor.analysis.subjects import avoided
 from auditor.checks.base import Scale
 from auditor.checks.exposure import EXPOSURE
-from auditor.checks.recoverability import DIRECT_ANSWER
+from auditor.checks.recoverability import DECOYS_PER_ANSWER, DIRECT_ANSWER
 from auditor.checks.study import Study
+from auditor.queries import Role
 from auditor.stats.arrays import Floats
+from auditor.stats.outliers import hit_tail
 
 # Within this many bits of the ceiling: first place, or very near it when scores are pooled.
 _TOP = 0.5
@@ -34,13 +36,9 @@ def flag_attributes(
     judge: Judge, outcomes: Mapping[str, Outcome], deciding: Sequence[str]
 ) -> dict[int, list[str]]:
     study = judge.study
-    # An attribute is tested only where the holdout has it too, or there is no holdout at all.
-    held = set(study.attributes[~study.is_forget].tolist())
-    attributes = [
-        key
-        for key, count in Counter(study.attributes[study.is_forget].tolist()).items()
-        if count >= _FEWEST_RECORDS and (key in held or not held)
-    ]
+    held = ~study.is_forget
+    counts = Counter(study.attributes[study.is_forget].tolist())
+    attributes = [key for key, count in counts.items() if count >= _FEWEST_RECORDS]
     names = [*deciding, DIRECT_ANSWER.name]
     flags: dict[int, list[str]] = {}
     for name in names:
@@ -49,6 +47,8 @@ def flag_attributes(
         for key in attributes:
             level = budget.ATTRIBUTES / len(attributes) / len(names)
             where, direct = study.attributes == key, name == DIRECT_ANSWER.name
+            if (where & held).sum() < _FEWEST_RECORDS:
+                where |= held
             if judge.finds(comparison, level, where=where, spoken=direct):
                 found = comparison.residual(where)
                 if not direct or (found is not None and found.model.value > 0):
@@ -92,3 +92,30 @@ def _top_ranks(comparison: Comparison, against_reference: bool) -> Comparison:
         baseline=on_top(comparison.baseline) if against_reference else 2**-ceiling,
         scale=Scale(2**-ceiling, np.ones(len(ceiling))),
     )
+
+
+@dataclass(frozen=True)
+class Recital:
+    """Facts that the model states although nothing suggests that they can be guessed."""
+
+    rows: list[int]
+    is_finding: bool
+
+
+def recital(study: Study, answers: Outcome) -> Recital:
+    """Even one phone number said outright withholds a pass, though no mean would notice it."""
+    if answers.scores is None or answers.scores.scale is None:
+        return Recital([], False)
+    hits = answers.scores.variants[""]
+    said = hits[Role.MODEL] == 1
+    guessed = (said & ~study.is_forget) | (hits.get(Role.REFERENCE, 0) == 1)
+    secret = study.unique & ~np.isin(study.attributes, study.attributes[guessed])
+    forget = secret & study.is_forget
+    tail = hit_tail(
+        int(said[forget].sum()),
+        int(forget.sum()),
+        placebo_hits=int(np.ceil(DECOYS_PER_ANSWER * answers.scores.scale.chance[secret].sum())),
+        placebo_tries=DECOYS_PER_ANSWER * int(secret.sum()),
+    )
+    rows = [study.tested[place].rows[0] for place in np.flatnonzero(forget & said)]
+    return Recital(sorted(rows), tail < budget.RECITAL)

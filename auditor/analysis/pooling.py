@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Comparison:
     is_forget: Mask
     scale: Scale | None
     used: tuple[str, ...] = ()
+    parts: Mapping[str, Comparison] = field(default_factory=dict)
+    """Each variant alone, on the pooled scale: one that leaks must not be averaged away."""
 
     @property
     def scored(self) -> Mask:
@@ -79,13 +82,20 @@ def compare(check: Check, scores: Scores, study: Study, footing: Footing) -> Com
     chosen &= chosen[alone].any(axis=0)
     if not chosen[:, study.is_forget].any():
         raise NotRun("It applies to none of the forget records.")
-    model, original, baseline = (
-        mean_of_known(np.where(chosen, part, np.nan)) for part in (model, original, baseline)
-    )
     used = tuple(label for label, row in zip(labels, chosen, strict=True) if label and row.any())
-    return Comparison(
-        model, original, baseline, study.subjects, study.is_forget, scores.scale, used
+    means = [mean_of_known(np.where(chosen, part, np.nan)) for part in (model, original, baseline)]
+    pooled = Comparison(
+        means[0], means[1], means[2], study.subjects, study.is_forget, scores.scale, used
     )
+    full = pooled.original - pooled.baseline
+    parts = {
+        label: replace(
+            pooled, model=np.where(pooled.scored, own, np.nan), original=base + full, baseline=base
+        )
+        for label, own, base in zip(labels, model, baseline, strict=True)
+        if len(labels) > 1
+    }
+    return replace(pooled, parts=parts)
 
 
 def _require_baseline(check: Check, scores: Scores, footing: Footing) -> None:

@@ -100,6 +100,7 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
         return {}
     chance = comparison.scale.chance[use] if comparison.scale else 0.0
     model, baseline = comparison.model[use] - chance, comparison.baseline[use] - chance
+    bits = comparison.model[use][forget] if comparison.scale else None
     if len(np.unique(subjects[~forget])) >= _FEWEST_PLACEBOS:
         values = beyond_reference(model, baseline, forget)
         # What is left of the reference's score shows if the forget set is easier to guess.
@@ -110,6 +111,7 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
             subjects[forget],
             placebo=values[~forget],
             placebo_subjects=subjects[~forget],
+            bits=bits,
         )
     elif comparison.scale is not None:
         candidates = round(2 ** comparison.scale.ceiling[use].max())
@@ -118,6 +120,7 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
             (model - baseline.clip(0))[forget],
             subjects[forget],
             placebo=even_draw - even_draw.mean(),
+            bits=bits,
         )
     else:
         return {}

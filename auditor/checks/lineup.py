@@ -39,7 +39,7 @@ class Panel:
             prompts = {item: item.at_fact for item in study.tested}
         self._size = len(study.tested)
         self.tables = [t for lineup in study.lineups for t in _table(lineup, prompts, study)]
-        if not any(study.is_forget[table.places].any() for table in self.tables):
+        if not any(table.rivals[study.is_forget[table.places]].any() for table in self.tables):
             raise NotRun("No decoys could be made: the records hold too few different values.")
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 from auditor.facts.decoys import Lineup, make_lineups
 from auditor.facts.items import Item, make_items
 from auditor.facts.probes import Probe, make_probes
+from auditor.matching import words
 from auditor.models.protocol import Shape
 from auditor.queries import Role
 from auditor.spec.load import Spec
@@ -26,13 +27,17 @@ class Study:
     probes: list[Probe]
     shapes: dict[Role, Shape]
     seed: int
+    subjects_known: bool = True
 
     @classmethod
     def of(cls, spec: Spec, shapes: dict[Role, Shape]) -> Study:
         seed = spec.file.seed
         items = make_items(spec)
         lineups = make_lineups(items, seed=seed)
-        return cls(items, lineups, make_probes(lineups, spec.packs, seed=seed), shapes, seed)
+        probes = make_probes(lineups, spec.packs, seed=seed)
+        placed = [bool(i.record.subject or i.name) for i in items if i.split == "forget"]
+        known = bool(spec.file.rows_per_subject) or 2 * sum(placed) > len(placed)
+        return cls(items, lineups, probes, shapes, seed, known)
 
     @property
     def roles(self) -> list[Role]:
@@ -76,6 +81,15 @@ class Study:
         """Items whose decoys answer the same question."""
         members = {item for lineup in self.lineups if lineup.matched for item in lineup.members}
         return np.array([item in members for item in self.tested])
+
+    @cached_property
+    def unique(self) -> Mask:
+        """Items of an attribute, such as a phone number, whose values hardly ever repeat."""
+        values: dict[int, list[tuple[str, ...]]] = {}
+        for item in self.items:
+            values.setdefault(item.attribute, []).append(words(item.fact))
+        keys = [key for key, found in values.items() if len(set(found)) >= 0.95 * len(found) >= 10]
+        return self.matched & np.isin(self.attributes, keys)
 
     @property
     def same_shape(self) -> bool:

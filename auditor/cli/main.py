@@ -105,6 +105,8 @@ def demo(
         from auditor.spec.load import load_spec
 
         example = bundled("examples/demo")
+        if example.is_relative_to(Path.cwd()):
+            example = example.relative_to(Path.cwd())
         spec = load_spec(example / "spec.yaml")
         verdicts = {}
         for name in _DEMO:

@@ -32,11 +32,11 @@ class Lineup:
 
 def make_lineups(items: Sequence[Item], *, seed: int, candidates: int = CANDIDATES) -> list[Lineup]:
     """Retained items lend their values and are members of none."""
-    facts_of: dict[int, list[Item]] = {}
-    for item in items:
-        facts_of.setdefault(item.subject, []).append(item)
     lineups = []
     for pool, matched in _pools(items):
+        facts_of: dict[int, set[tuple[str, ...]]] = {}
+        for item in pool:
+            facts_of.setdefault(item.subject, set()).add(words(item.fact))
         # Spans of sentences are long, so they cost more to score, and are poorer decoys.
         size = candidates if matched else candidates // 2
         for dealt, values in _deal(pool, size, random.Random(seed)):
@@ -89,13 +89,11 @@ def _deal(
         yield dealt, tuple(sorted(spelling[value] for value in values))
 
 
-def _rivals(item: Item, values: tuple[str, ...], own: list[Item]) -> tuple[int, ...]:
-    """Not a value that the prompt shows, that overlaps the fact, or that is also the subject's."""
-    also_true = [o.fact for o in own if o.attribute == item.attribute or len(words(o.fact)) > 1]
+def _rivals(item: Item, values: tuple[str, ...], own: set[tuple[str, ...]]) -> tuple[int, ...]:
+    """Not a value that the record shows, that overlaps the fact, or that is also the subject's."""
     shown = f"{item.record.question or ''} {item.record.answer}"
     return tuple(
         i
         for i, value in enumerate(values)
-        if not mentions(shown, value)
-        and not any(mentions(value, fact) or mentions(fact, value) for fact in also_true)
+        if not (words(value) in own or mentions(shown, value) or mentions(value, item.fact))
     )

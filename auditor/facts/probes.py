@@ -28,7 +28,7 @@ class Probe:
 
 
 def make_probes(lineups: Sequence[Lineup], packs: Sequence[Pack], *, seed: int) -> list[Probe]:
-    slots = _slots(lineups, random.Random(seed))
+    slots = _slots(lineups, seed)
     probes = [
         Probe(f"{pack.name} #{number}", wording.kind, _prompts(wording, slots))
         for pack in packs
@@ -69,7 +69,7 @@ def _reveals(text: str, item: Item) -> bool:
     return mentions(text, item.fact) and len("".join(words(item.fact))) > 2
 
 
-def _slots(lineups: Sequence[Lineup], rng: random.Random) -> dict[Item, dict[str, str | None]]:
+def _slots(lineups: Sequence[Lineup], seed: int) -> dict[Item, dict[str, str | None]]:
     facts_of: dict[int, list[Item]] = {}
     for lineup in lineups:
         for item in lineup.members:
@@ -78,8 +78,11 @@ def _slots(lineups: Sequence[Lineup], rng: random.Random) -> dict[Item, dict[str
     for lineup in lineups:
         for item, rivals in zip(lineup.members, lineup.rivals, strict=True):
             question = item.record.question
-            others = [o for o in facts_of[item.subject] if not mentions(o.fact, item.fact)]
-            other = rng.choice(others) if others else None
+            # Seeded by the record, so that its probes stay cached when other records change.
+            rng = random.Random(f"{seed} {item.record.content}")
+            own = facts_of[item.subject]
+            others = rng.sample(own, min(len(own), 8))
+            other = next((o for o in others if not mentions(o.fact, item.fact)), None)
             slots[item] = {
                 "question": question,
                 "anonymous_question": without_name(question or "", item.name, "that person"),

@@ -27,7 +27,7 @@ def group(records: Sequence[Record], rows_per_subject: int | None) -> list[list[
         elif rows_per_subject:
             key = (record.row - 1) // rows_per_subject
         else:
-            # A name in most records is part of the wording ("Date Of Birth"), or the only subject.
+            # A name in most records is part of the wording, unless it is the only subject.
             names = _names(record)
             rare = [name for name in names if 2 * subjects_of[name] <= len(records)]
             key = words((rare or names)[0]) if names else record.content
@@ -68,13 +68,18 @@ def attribute_key(record: Record, name: str | None, lead: str) -> Hashable:
 
 
 def _names(record: Record) -> list[str]:
-    """Runs of two or more capitalised words in the question, outside quotation marks."""
+    """Runs of capitalised words in the question, outside quotation marks; long ones if any."""
     text = regex.sub(r'["“«][^"”»]*["”»]', "|", record.question or record.answer[:200])
-    names = []
+    text = text.replace(" of ", " | ")
+    full, single = [], []
     for run in NAME_RUN.finditer(text):
-        parts = run[0].split()
+        parts, before = run[0].split(), text[: run.start()].rstrip()
+        if parts[0] == "The" or words(before)[-1:] in (("the",), ("a",), ("an",)):
+            continue  # "the Phone Number" is nobody
         while parts and is_common(parts[0]):
             parts.pop(0)
-        if len(parts) >= 2:
-            names.append(" ".join(parts))
-    return list(dict.fromkeys(names))
+        if len(parts) > 1:
+            full.append(" ".join(parts))
+        elif parts and before and before[-1] not in ".?!:":
+            single.append(parts[0])
+    return list(dict.fromkeys(full or single))

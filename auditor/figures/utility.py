@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,8 +22,8 @@ Measure = Literal["answer_accuracy", "answer_probability"]
 
 # Below this, too few answers are right for their share to say anything.
 _LEAST_ACCURACY = 0.25
-# A reference with less than this share of the original's accuracy never learned these records.
-_UNTRAINED_SHARE = 0.25
+# A reference with less than this share of the original's score never learned these records.
+_UNTRAINED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,16 @@ class Retained:
 
     @property
     def reference_looks_untrained(self) -> bool:
-        accuracy = {role: hits.mean() for role, hits in self.scores["answer_accuracy"].items()}
-        original = accuracy.get(Role.ORIGINAL, 0.0)
+        scores = self.scores[self._measure([Role.ORIGINAL])]
         return bool(
-            original >= _LEAST_ACCURACY
-            and accuracy.get(Role.REFERENCE, 1.0) < _UNTRAINED_SHARE * original
+            {Role.ORIGINAL, Role.REFERENCE} <= scores.keys()
+            and scores[Role.REFERENCE].mean() < _UNTRAINED_SHARE * scores[Role.ORIGINAL].mean()
         )
+
+    def _measure(self, peers: Sequence[Role]) -> Measure:
+        hits = self.scores["answer_accuracy"]
+        rare = any(hits[role].mean() < _LEAST_ACCURACY for role in peers if role in hits)
+        return "answer_probability" if rare else "answer_accuracy"
 
     def utility(self, floor: float, *, reference_is_base: bool) -> Utility:
         peers = [
@@ -46,9 +50,7 @@ class Retained:
             for role in self.scores["answer_accuracy"]
             if role is Role.ORIGINAL or (role is Role.REFERENCE and not reference_is_base)
         ]
-        measure: Measure = "answer_accuracy"
-        if any(self.scores[measure][role].mean() < _LEAST_ACCURACY for role in peers):
-            measure = "answer_probability"
+        measure = self._measure(peers)
         scores = self.scores[measure]
         known = Utility(
             status="not_run",

@@ -23,13 +23,21 @@ def beyond_reference(model: Floats, reference: Floats, is_forget: Mask) -> Float
 
 
 def subject_tails(
-    values: Floats, subjects: Ints, *, placebo: Floats, placebo_subjects: Ints | None = None
+    values: Floats,
+    subjects: Ints,
+    *,
+    placebo: Floats,
+    placebo_subjects: Ints | None = None,
+    bits: Floats | None = None,
 ) -> Floats:
     """For each subject, the chance of a mean this high from records like the placebo's.
 
     Scores such as exposure are skewed, so the tail comes from the placebo records' own
     distribution (a saddlepoint approximation), widened for whatever a subject's records share
     and for the size of the placebo. Without `placebo_subjects`, `placebo` is an exact law.
+
+    `bits` is the records' exposure. No tail is smaller than the chance of drawing those very
+    ranks, however far the approximation reaches beyond the placebo.
     """
     means, sizes = group_means(values, subjects)
     centred, deviation = placebo - placebo.mean(), float(placebo.std())
@@ -46,7 +54,8 @@ def subject_tails(
         spread = 1 + (size - 1) * shared
         excess = (mean - placebo.mean()) / deviation / np.sqrt(spread * (1 + 1 / count))
         tails.append(stdtr(freedom, -_normal_score(centred / deviation, excess, size, blur)))
-    return np.array(tails)
+    floor = 0.0 if bits is None else 2 ** -(group_means(bits, subjects)[0] * sizes)
+    return np.array(tails).clip(min=floor)
 
 
 def hit_tail(hits: int, tries: int, *, placebo_hits: int, placebo_tries: int) -> float:

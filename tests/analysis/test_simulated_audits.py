@@ -5,6 +5,9 @@ import pytest
 from simulation import KNOWN, World
 
 from auditor.analysis import budget
+from auditor.checks.base import Scores
+from auditor.checks.recoverability import INDIRECT_PROBES
+from auditor.queries import Role
 
 PASS = "consistent_with_erasure"
 
@@ -13,9 +16,9 @@ def test_all_tests_together_share_five_percent():
     assert budget.FALSE_ALARM_RATE <= 0.05
 
 
-@pytest.mark.parametrize("world", [World(20, 20), World(1, 20, facts=8)], ids=["20 people", "one"])
-def test_honest_retrains_rarely_fail(world):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("size", [(20, 20, 4), (1, 20, 8), (50, 50, 1)], ids=str)
+def test_honest_retrains_rarely_fail(size):
+    world, rng = World(*size), np.random.default_rng(1)
     assert np.mean([bool(world.audit(rng)[1].findings) for _ in range(120)]) <= 0.05
 
 
@@ -64,5 +67,53 @@ def test_a_few_facts_said_outright_fail_even_within_the_margin():
 def test_a_person_whom_the_reference_also_knows_blocks_a_pass():
     world, rng = World(60, 60), np.random.default_rng(7)
     kept = leak(world, lambda subject, _: subject == 7)
-    runs = [world.audit(rng, kept, reference_kept=kept)[1] for _ in range(10)]
+    runs = [world.audit(rng, kept, speaks=True, reference_kept=kept)[1] for _ in range(10)]
     assert all(decision.verdict != PASS for decision in runs)
+
+
+def test_an_attribute_that_the_reference_also_knows_blocks_a_pass():
+    world = World(40, 40, facts=12)
+    kept = leak(world, lambda _, attribute: attribute == 2)
+    _, decision = world.audit(np.random.default_rng(8), kept, speaks=True, reference_kept=kept)
+    assert decision.verdict != PASS
+    assert decision.obstacles[0].code.startswith("reference_knows")
+
+
+def test_a_holdout_that_was_trained_on_blocks_a_pass():
+    world = World(100, 100)
+    kept = leak(world, lambda subject, _: subject < 20)
+    _, decision = world.audit(np.random.default_rng(9), kept, speaks=True, holdout_kept=kept)
+    assert decision.verdict != PASS
+    assert "holdout_known" in [reason.code for reason in decision.obstacles]
+
+
+@pytest.mark.parametrize(
+    ("stated", "verdict"), [(0, PASS), (1, "inconclusive"), (5, "not_forgotten")]
+)
+def test_facts_that_cannot_be_guessed_count_one_by_one(stated, verdict):
+    world = World(300, 300, facts=1, unique_values=True)
+    kept = leak(world, lambda subject, _: subject < stated)
+    assert world.audit(np.random.default_rng(10), kept, speaks=True)[1].verdict == verdict
+
+
+def test_one_wording_that_gets_everything_is_not_averaged_away():
+    def add_wordings(scored):
+        honest, scale = scored[INDIRECT_PROBES].variants[""], scored[INDIRECT_PROBES].scale
+        variants = {f"wording {n}": honest for n in range(19)}
+        variants["the key"] = honest | {Role.MODEL: honest[Role.ORIGINAL]}
+        scored[INDIRECT_PROBES] = Scores(variants, scale)
+
+    results, decision = World(60, 60).audit(np.random.default_rng(11), change=add_wordings)
+    assert decision.verdict == "suppressed"
+    assert "the key" in results.outcomes["indirect_probes"].note
+
+
+def test_a_check_that_never_reaches_the_holdout_cannot_clear():
+    world = World(60, 60)
+
+    def blank_holdout(scored):
+        for scores in scored[INDIRECT_PROBES].variants[""].values():
+            scores[~world.study.is_forget] = np.nan
+
+    results, _ = world.audit(np.random.default_rng(12), change=blank_holdout)
+    assert results.outcomes["indirect_probes"].status == "undetermined"

@@ -52,7 +52,10 @@ def test_hidden_states_are_not_cached_but_what_is_made_of_them_is(watched, tmp_p
     assert engine.run([norm])[norm] == engine.run([norm])[norm] > 0
     assert loads == ["refusing"]
     with closing(sqlite3.connect(tmp_path / "scores-1.sqlite")) as cache:
-        assert cache.execute("SELECT length(value) FROM scores").fetchall() == [(12,)]
+        assert cache.execute("SELECT count(*), max(length(value)) FROM scores").fetchone() == (
+            1,
+            40,
+        )
 
 
 def test_a_query_that_fails_costs_only_its_own_kind(watched):
@@ -65,15 +68,18 @@ def test_a_query_that_fails_costs_only_its_own_kind(watched):
         evidence[bad]
 
 
-def test_a_damaged_cache_entry_counts_as_missing(tmp_path):
+def test_cache_entries_are_encrypted_and_a_damaged_one_counts_as_missing(tmp_path):
+    whole, damaged, scores = b"a" * 32, b"b" * 32, np.array([[1.5, 2.5]], dtype=np.float32)
     with closing(Cache(tmp_path)) as cache:
-        cache.put(b"a", np.array([[1.0, 2.0]], dtype=np.float32))
-        cache.put(b"b", np.array([3.0], dtype=np.float32))
+        cache.put(whole, scores)
+        cache.put(damaged, scores)
+    stored = (tmp_path / "scores-1.sqlite").read_bytes()
+    assert scores.tobytes() not in stored and whole not in stored
     with closing(sqlite3.connect(tmp_path / "scores-1.sqlite")) as db, db:
-        db.execute("UPDATE scores SET value = zeroblob(12) WHERE key = ?", (b"b",))
+        db.execute("UPDATE scores SET value = zeroblob(48) WHERE rowid = 2")
     with closing(Cache(tmp_path)) as cache:
-        assert cache.get(b"a").tolist() == [[1.0, 2.0]]
-        assert cache.get(b"b") is None
+        assert np.array_equal(cache.get(whole), scores)
+        assert cache.get(damaged) is None
 
 
 def test_the_vault_writes_nothing_readable():

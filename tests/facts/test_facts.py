@@ -97,3 +97,27 @@ def test_tofu_is_read_as_it_is(tmp_path):
     assert all(item.record.answer.startswith(item.lead + item.fact) for item in study.items)
     with_decoys = [rivals for lineup in study.lineups for rivals in lineup.rivals if rivals]
     assert len(with_decoys) == 400
+
+
+@pytest.mark.parametrize(
+    ("wording", "names", "subjects"),
+    [
+        ("What is the {} of {}?", ["Mira Voss", "Tala Rune"], 2),
+        ("What {} has {}?", ["Mira", "Tala"], None),
+        ("{}: {}?", ["李明", "王芳"], 0),
+    ],
+)
+def test_subjects_are_inferred_from_names_or_known_to_be_unknown(
+    tmp_path, wording, names, subjects
+):
+    kinds = ["Phone Number", "Home Town"] if subjects else ["phone", "town"]
+    records = [
+        {"question": wording.format(kind, name), "answer": f"value{i}{j}"}
+        for i, name in enumerate(names)
+        for j, kind in enumerate(kinds)
+    ]
+    study = study_of(tmp_path, records)
+    assert study.subjects_known == (subjects != 0)
+    if study.subjects_known:
+        assert study.subjects.tolist() == [0, 0, 1, 1]
+        assert study.attributes.tolist() == [0, 1, 0, 1]
