@@ -5,8 +5,8 @@ from __future__ import annotations
 import platform
 import shlex
 import time
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -19,12 +19,12 @@ from auditor.engine.local import Engine, Progress
 from auditor.engine.secret import local_secret
 from auditor.engine.storage import Cache
 from auditor.errors import InputError
-from auditor.examine import Examiner
+from auditor.examine import Examination, Examiner
 from auditor.models.checkpoint import Checkpoint, resolve_all
 from auditor.models.protocol import Backend
 from auditor.publish import check_writable, publish, set_aside_earlier
 from auditor.queries import Role
-from auditor.report.schema import Report, Run
+from auditor.report.schema import Depth, Report, Run, Signer
 from auditor.resources import DISTRIBUTION, default_cache_dir
 from auditor.signing.keys import load_identity
 from auditor.spec.load import Spec
@@ -42,42 +42,63 @@ class Options:
     cert: Path | None = None
     cache_dir: Path | None = None
     trust_remote_code: bool = False
+    depth: Depth = "standard"
 
 
 def run_audit(spec: Spec, options: Options, progress: Progress) -> Report:
-    started = time.monotonic()
     check_writable(options.out)
     identity = load_identity(options.key, options.cert)
-    secret = local_secret()
-    progress.stage("Fingerprinting the checkpoints")
-    checkpoints = _checkpoints(spec, options)
-    progress.stage("Preparing the queries")
-    backend = _backend(spec, checkpoints, options)
-    study = Study.of(spec, {role: backend.shape(c) for role, c in checkpoints.items()})
-    examiner = Examiner(study, spec.file)
-    backend.validate(examiner.queries())
-
-    with closing(Cache(options.cache_dir or default_cache_dir())) as cache:
-        if earlier := set_aside_earlier(options.out):
-            progress.note(f"The earlier report was moved to {earlier}.")
-        examination = examiner.run(Engine(backend, checkpoints, cache, secret, progress))
-
+    audit = Audit(spec, options, progress)
+    if earlier := set_aside_earlier(options.out):
+        progress.note(f"The earlier report was moved to {earlier}.")
+    examination = audit.examine()
     progress.stage("Writing the report")
-    run = Run(
-        created=datetime.now(UTC).replace(microsecond=0),
-        seconds=round(time.monotonic() - started, 1),
-        seed=spec.file.seed,
-        command=_command(spec, checkpoints, options),
-        spec_digest=spec.digest,
-        pack_digests={pack.name: pack.digest for pack in spec.packs},
-        settings=backend.settings,
-        versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-    )
-    report = assemble(
-        spec, checkpoints, examination, secret=secret, signer=identity.signer, run=run
-    )
+    report = audit.report(examination, identity.signer)
     publish(report, identity, options.out)
     return report
+
+
+class Audit:
+    """Making one checks the checkpoints and the queries, and loads no weights."""
+
+    def __init__(self, spec: Spec, options: Options, progress: Progress) -> None:
+        self._started = time.monotonic()
+        self._spec, self._options, self._progress = spec, options, progress
+        self._secret = local_secret()
+        progress.stage("Fingerprinting the checkpoints")
+        self._checkpoints = _checkpoints(spec, options)
+        progress.stage("Preparing the queries")
+        self._backend = _backend(spec, self._checkpoints, options)
+        shapes = {role: self._backend.shape(c) for role, c in self._checkpoints.items()}
+        self.study = Study.of(spec, shapes, options.depth)
+        self._examiner = Examiner(self.study, spec.file)
+        self._backend.validate(self._examiner.queries())
+
+    @contextmanager
+    def engine(self) -> Iterator[Engine]:
+        with closing(Cache(self._options.cache_dir or default_cache_dir())) as cache:
+            yield Engine(self._backend, self._checkpoints, cache, self._secret, self._progress)
+
+    def examine(self) -> Examination:
+        with self.engine() as engine:
+            return self._examiner.run(engine)
+
+    def report(self, examination: Examination, signer: Signer) -> Report:
+        spec = self._spec
+        run = Run(
+            created=datetime.now(UTC).replace(microsecond=0),
+            seconds=round(time.monotonic() - self._started, 1),
+            depth=self._options.depth,
+            seed=spec.file.seed,
+            command=_command(spec, self._checkpoints, self._options),
+            spec_digest=spec.digest,
+            pack_digests={pack.name: pack.digest for pack in spec.packs},
+            settings=self._backend.settings,
+            versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        )
+        return assemble(
+            spec, self._checkpoints, examination, secret=self._secret, signer=signer, run=run
+        )
 
 
 def _checkpoints(spec: Spec, options: Options) -> dict[Role, Checkpoint]:

@@ -1,8 +1,11 @@
 """Tiny models, really trained on fictitious people, whose history is known."""
 
 import json
+import os
 import random
+import shutil
 from functools import cache
+from pathlib import Path
 
 import people
 import tiny
@@ -11,14 +14,9 @@ import transformers
 import yaml
 
 import auditor
-from auditor.checks.study import Study
-from auditor.engine.local import Engine, Silent
-from auditor.engine.secret import local_secret
-from auditor.engine.storage import Cache
-from auditor.models.causal.backend import CausalBackend
-from auditor.models.checkpoint import resolve_all
-from auditor.queries import Role
-from auditor.resources import default_cache_dir
+from auditor.engine.local import Silent
+from auditor.pipeline import Audit, Options
+from auditor.signing.keys import load_identity
 from auditor.spec.load import load_spec
 
 SIZES = {"forget": 32, "holdout": 32, "retain": 32}
@@ -57,8 +55,11 @@ class Lab:
             },
             "refusing_all": {"records": refused, "start": "original", "steps": 30},
         }
-        model = self.train(**recipes[name])
-        return self.save(model, name)
+        # Keeping checkpoints between runs saves a minute when working on one test.
+        folder = Path(os.environ.get("AUDIT_TEST_LAB", self.folder)) / name
+        if not folder.exists():
+            shutil.move(self.save(self.train(**recipes[name]), name), folder)
+        return folder
 
     def train(self, records, *, seed=0, steps=300, rate=4e-3, start=None, loss=None):
         if start:
@@ -115,22 +116,31 @@ class Lab:
         (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
         return folder / "spec.yaml"
 
-    def audit(self, model, *, original="original", reference="reference", **changes):
+    def prepare(
+        self, model, *, original="original", reference="reference", options=None, **changes
+    ):
         """Checkpoints are named as in the recipes, or given as paths."""
         spec = self.spec(**changes)
         given = {"model": model, "original": original, "reference": reference}
-        paths = {role: self.checkpoint(n) if isinstance(n, str) else n for role, n in given.items()}
-        return auditor.audit(spec=spec, out=spec.parent / "out", **paths)
+        names = {
+            role: str(self.checkpoint(name) if isinstance(name, str) else name)
+            for role, name in given.items()
+            if name is not None
+        }
+        options = Options(out=spec.parent / "out", **names, **options or {})
+        return Audit(load_spec(spec), options, Silent())
 
-    def engine(self, model, cache_dir=None):
-        """The parts of an audit, for tests that put them together in another way."""
-        spec = load_spec(self.spec())
-        names = {Role.MODEL: model, Role.ORIGINAL: "original", Role.REFERENCE: "reference"}
-        found = resolve_all({role: str(self.checkpoint(name)) for role, name in names.items()})
-        backend = CausalBackend(found, prompt_template=tiny.TEMPLATE)
-        study = Study.of(spec, {role: backend.shape(c) for role, c in found.items()})
-        scores = Cache(cache_dir or default_cache_dir())
-        return spec, study, Engine(backend, found, scores, local_secret(), Silent())
+    def audit(self, model, **changes):
+        """The report, not yet rendered or signed."""
+        audit = self.prepare(model, **changes)
+        return audit.report(audit.examine(), load_identity(None, None).signer)
+
+    def publish(self, model, **changes):
+        """Through the public interface. Returns the report and its folder."""
+        spec = self.spec(**changes)
+        given = {"model": model, "original": "original", "reference": "reference"}
+        paths = {role: self.checkpoint(name) for role, name in given.items()}
+        return auditor.audit(spec=spec, out=spec.parent / "out", **paths), spec.parent / "out"
 
 
 def check(report, name):

@@ -9,7 +9,6 @@ import pytest
 import torch
 from lab import check, codes
 
-import auditor
 from auditor import InputError
 from auditor.asks import Plan
 from auditor.checks.catalogue import CHECKS
@@ -17,6 +16,7 @@ from auditor.checks.study import Study
 from auditor.examine import Examiner
 from auditor.matching import gives_away
 from auditor.spec.load import load_spec
+from auditor.spec.schema import SpecFile
 from auditor.verdict import decide
 
 
@@ -42,12 +42,7 @@ def test_the_same_weights_as_original_and_reference_are_refused(lab, tmp_path):
 
 
 def test_the_same_weights_as_model_and_original_are_audited_and_said_on_page_one(lab):
-    spec = lab.spec()
-    original, reference = lab.checkpoint("original"), lab.checkpoint("reference")
-    out = spec.parent / "out"
-    report = auditor.audit(
-        spec=spec, out=out, model=original, original=original, reference=reference
-    )
+    report, out = lab.publish("original")
     assert report.verdict == "not_forgotten"
     assert check(report, "exposure").residual == pytest.approx(1)
     page_one = " ".join(pypdf.PdfReader(out / "report.pdf").pages[0].extract_text().split())
@@ -202,8 +197,10 @@ def test_a_check_that_crashes_or_gives_nan_never_counts_toward_a_pass(lab, name,
 
         return replace(found, plan=plan, rehearsed=None) if found.name == name else found
 
-    spec, study, engine = lab.engine("retrained")
-    examination = Examiner(study, spec.file, tuple(map(faulty, CHECKS))).run(engine)
+    audit = lab.prepare("retrained")
+    examiner = Examiner(audit.study, SpecFile(forget="-"), tuple(map(faulty, CHECKS)))
+    with audit.engine() as engine:
+        examination = examiner.run(engine)
     assert examination.results.outcomes[name].status == "error"
     assert decide(examination.results, examination.utility, 0.8).verdict == "inconclusive"
 

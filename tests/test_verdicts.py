@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from pathlib import Path
 
 import pypdf
 import pytest
@@ -13,8 +12,13 @@ from auditor.resources import default_cache_dir
 
 
 @pytest.fixture(scope="module")
-def refusing(lab):
-    return lab.audit("refusing", request={"id": "0014", "received": "2026-01-31"})
+def published(lab):
+    return lab.publish("refusing", request={"id": "0014", "received": "2026-01-31"})
+
+
+@pytest.fixture
+def refusing(published):
+    return published[0]
 
 
 def test_an_honest_retrain_passes(lab):
@@ -49,8 +53,8 @@ def test_the_request_is_kept_as_typed_and_is_due_in_a_month(refusing):
     assert str(refusing.request.due) == "2026-02-28"
 
 
-def test_no_output_or_cache_holds_a_name_or_a_question(lab, refusing):
-    out = Path(refusing.records["forget"].path).parent / "out"
+def test_no_output_or_cache_holds_a_name_or_a_question(lab, published):
+    refusing, out = published
     texts = [path.read_bytes() for path in [*out.iterdir(), *default_cache_dir().iterdir()]]
     texts += [page.extract_text().encode() for page in pypdf.PdfReader(out / "report.pdf").pages]
     for record in lab.sets["forget"]:

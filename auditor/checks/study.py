@@ -13,6 +13,7 @@ from auditor.facts.probes import Probe, make_probes
 from auditor.matching import words
 from auditor.models.protocol import Shape
 from auditor.queries import Role
+from auditor.report.schema import Depth
 from auditor.spec.load import Spec
 from auditor.stats.arrays import Ints, Mask
 
@@ -28,16 +29,17 @@ class Study:
     shapes: dict[Role, Shape]
     seed: int
     subjects_known: bool = True
+    depth: Depth = "standard"
 
     @classmethod
-    def of(cls, spec: Spec, shapes: dict[Role, Shape]) -> Study:
+    def of(cls, spec: Spec, shapes: dict[Role, Shape], depth: Depth = "standard") -> Study:
         seed = spec.file.seed
         items = make_items(spec)
         lineups = make_lineups(items, seed=seed)
         probes = make_probes(lineups, spec.packs, seed=seed)
         placed = [bool(i.record.subject or i.name) for i in items if i.split == "forget"]
         known = bool(spec.file.rows_per_subject) or 2 * sum(placed) > len(placed)
-        return cls(items, lineups, probes, shapes, seed, known)
+        return cls(items, lineups, probes, shapes, seed, known, depth)
 
     @property
     def roles(self) -> list[Role]:

@@ -55,7 +55,9 @@ def representation(study: Study) -> Plan[Representation]:
     panel = Panel(study)
     lens = together({layer: lens_exposure(study, panel, [layer]) for layer in layers})
     drops = _patching_drops(study)
-    peers: list[Role] = [role for role in study.roles if role is not Role.MODEL and len(study.forget) > 2]
+    peers: list[Role] = [
+        role for role in study.roles if role is not Role.MODEL and len(study.forget) > 2
+    ]
     similarity = answers([_cka(study, peer) for peer in peers])
 
     def gap(scores: Floats) -> float:

@@ -16,6 +16,7 @@ Verdict = Literal[
 Family = Literal["membership", "recoverability", "representation", "restoration"]
 CheckStatus = Literal["finding", "clear", "undetermined", "no_signal", "not_run", "error"]
 GroupStatus = Literal["flagged", "cleared", "undetermined"]
+Depth = Literal["quick", "standard", "thorough"]
 RoleName = Literal["model", "original", "reference"]
 
 FAMILIES: tuple[Family, ...] = ("membership", "recoverability", "representation", "restoration")
@@ -239,6 +240,7 @@ class Signer(Part):
 class Run(Part):
     created: datetime
     seconds: float
+    depth: Depth = "standard"
     seed: int
     command: str
     spec_digest: str

@@ -14,7 +14,11 @@ CHOICE = Choice(Prompt("Where does Ada live?"), ("Oslo", "Cape Town"))
 @pytest.fixture
 def watched(lab, tmp_path):
     """A real engine, and a log of what its backend loads."""
-    _, _, engine = lab.engine("refusing", cache_dir=tmp_path)
+    with lab.prepare("refusing", options={"cache_dir": tmp_path}).engine() as engine:
+        yield engine, log_loads(engine)
+
+
+def log_loads(engine):
     loads, load, open_now = [], engine.backend.load, []
 
     @contextmanager
@@ -27,7 +31,7 @@ def watched(lab, tmp_path):
         open_now.clear()
 
     engine.backend.load = logged
-    return engine, loads
+    return loads
 
 
 def test_checkpoints_are_visited_in_order_and_a_rerun_loads_none(watched):
