@@ -186,6 +186,7 @@ def _request(spec: SpecFile) -> schema.Request:
         reference_kind=spec.reference_kind,
         reference_origin=spec.reference_origin,
         holdout_is_random=spec.holdout_is_random,
+        holdout_is_invented=spec.holdout_is_invented,
     )
 
 

@@ -202,6 +202,7 @@ class Request(Part):
     reference_kind: Literal["retrained", "base"] | None = None
     reference_origin: str | None = None
     holdout_is_random: bool = False
+    holdout_is_invented: bool = False
 
 
 class Policy(Part):

@@ -55,6 +55,8 @@ class SpecFile(Section):
     reference_kind: Literal["retrained", "base"] | None = None
     reference_origin: str | None = None
     holdout_is_random: bool = False
+    holdout_is_invented: bool = False
+    decoys: Name | None = None
     prompt_template: str | None = None
     rows_per_subject: int | None = Field(default=None, ge=1)
     probes: list[Name] = []
