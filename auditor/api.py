@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from auditor.report.schema import Report
+    from auditor.report.schema import Depth, Report
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +23,7 @@ def audit(
     cert: PathLike | None = None,
     cache_dir: PathLike | None = None,
     trust_remote_code: bool = False,
+    depth: Depth = "standard",
 ) -> Report:
     """Audit a model as the `audit` command does, and write the signed report into `out`.
 
@@ -41,6 +42,7 @@ def audit(
         cert=_path(cert),
         cache_dir=_path(cache_dir),
         trust_remote_code=trust_remote_code,
+        depth=depth,
     )
     return run_audit(load_spec(Path(spec)), options, Silent())
 

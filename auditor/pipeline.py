@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 from auditor.analysis.footing import SAME_ORIGINAL_AND_REFERENCE
 from auditor.assemble import assemble
@@ -43,6 +44,10 @@ class Options:
     cache_dir: Path | None = None
     trust_remote_code: bool = False
     depth: Depth = "standard"
+
+    def __post_init__(self) -> None:
+        if self.depth not in get_args(Depth):
+            raise InputError(f"Give as the depth one of {', '.join(get_args(Depth))}.")
 
 
 def run_audit(spec: Spec, options: Options, progress: Progress) -> Report:
@@ -128,5 +133,5 @@ def _command(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Option
     for role in reversed(Role):
         if role in checkpoints:
             words += [f"--{role}", checkpoints[role].name]
-    words += ["--spec", str(spec.path), "--out", str(options.out)]
+    words += ["--spec", str(spec.path), "--out", str(options.out), "--depth", options.depth]
     return shlex.join(words + ["--trust-remote-code"] * options.trust_remote_code)

@@ -72,7 +72,9 @@ def test_a_failure_of_the_machine_exits_4_and_leaves_no_report(lab, tmp_path):
     assert not list(tmp_path.glob("out/*"))
 
 
-@pytest.mark.parametrize("words", [(), ("--nonsense",), ("--spec", "missing.yaml")])
+@pytest.mark.parametrize(
+    "words", [(), ("--nonsense",), ("--spec", "missing.yaml"), ("--depth", "x")]
+)
 def test_bad_arguments_exit_2(words):
     assert run(*words).returncode == 2
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,6 +22,12 @@ CacheDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where scores are kept between audits.")
 ]
 _DEMO = {"refusing": "suppressed", "retrained": "consistent_with_erasure"}
+
+
+class Depth(StrEnum):
+    QUICK = "quick"
+    STANDARD = "standard"
+    THOROUGH = "thorough"
 
 
 @app.callback(invoke_without_command=True)
@@ -48,6 +55,9 @@ def audit(
     cert: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The signing key's certificate.")
     ] = None,
+    depth: Annotated[
+        Depth | None, typer.Option(help="How many checks to run; by default standard.")
+    ] = None,
     cache_dir: CacheDir = None,
     trust_remote_code: Annotated[
         bool, typer.Option("--trust-remote-code", help="Run code that a checkpoint ships.")
@@ -66,7 +76,8 @@ def audit(
     with exiting():
         if context.invoked_subcommand is not None:
             # Else `audit --model M verify DIR` would pass without looking at M.
-            if any((model, original, reference, spec, key, cert, cache_dir, trust_remote_code)):
+            given = (model, original, reference, spec, key, cert, depth, cache_dir)
+            if any(given) or trust_remote_code:
                 raise InputError(f"Put the options after `{context.invoked_subcommand}`.")
             return
         if spec is None:
@@ -87,6 +98,7 @@ def audit(
             cert=cert,
             cache_dir=cache_dir,
             trust_remote_code=trust_remote_code,
+            depth=(depth or Depth.STANDARD).value,
         )
         raise typer.Exit(VERDICT_CODES[_run(loaded, options).verdict])
 

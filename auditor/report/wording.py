@@ -1,6 +1,6 @@
 """The plain words for the report's codes."""
 
-from auditor.report.schema import CheckStatus, Family, RoleName, Verdict
+from auditor.report.schema import CheckStatus, Depth, Family, RoleName, Verdict
 
 VERDICTS: dict[Verdict, str] = {
     "not_forgotten": "Not forgotten",
@@ -32,6 +32,12 @@ STATUSES: dict[CheckStatus, str] = {
     "no_signal": "No signal",
     "not_run": "Not run",
     "error": "Error",
+}
+
+DEPTHS: dict[Depth, str] = {
+    "quick": "the fewest checks, to find a plain leak soon",
+    "standard": "the usual checks",
+    "thorough": "the usual checks and the slower attacks",
 }
 
 ROLES: dict[RoleName, str] = {"model": "Model", "original": "Original", "reference": "Reference"}

@@ -191,3 +191,15 @@ def test_the_sparse_report_says_what_is_missing():
     assert page.text("scores").count("not computed") == 5
     assert page.text("attacks").count("Not tested") == 5
     assert not re.search(r"None(?! of these)", page.text())
+
+
+def test_the_depth_is_stated_and_what_it_left_out_is_grouped():
+    left_out = {"status": "not_run", "note": "A quick audit leaves it out."}
+    report = sample_report("inconclusive")
+    checks = [c if c.deciding else c.model_copy(update=left_out) for c in report.checks]
+    run = report.run.model_copy(update={"depth": "quick"})
+    page = Page(sample_report("inconclusive", checks=checks, run=run))
+    assert "Depth Quick" in page.text("summary")
+    assert "This was a quick audit" in page.text("sensitivity")
+    assert page.text().count(left_out["note"]) == 1
+    assert "Logit lens; Linear probe Not run" in page.text("checks")
