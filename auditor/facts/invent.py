@@ -46,6 +46,7 @@ _NUMBER = regex.compile(
 )
 _ADDRESS = regex.compile(r"([\w.+'-]+)(@[\w-]+(?:\.[\w-]+)+)")
 _IDENTIFIER = regex.compile(r"(?a)(?=(?:\D*\d){2})[\w ()+#./:-]{3,64}")
+_SERIAL = regex.compile(r"(.*?)([0-9]{1,30})")
 _DIALLING = regex.compile(r"\(?(?:\+|00)\d{1,3}\)?(?: ?\(0\))?|\(?0|")
 _ALPHABETS = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _LOCALES = {"Cyrillic": "ru_RU", "Greek": "el_GR", "Arabic": "ar_AA", "Hebrew": "he_IL"}
@@ -64,7 +65,13 @@ def like(values: Sequence[str], count: int, *, seed: int) -> list[str]:
 
 def names_like(names: Sequence[str], count: int, *, seed: int) -> list[str]:
     """Up to `count` subjects, none of them a given one, named or numbered as those are."""
-    if ids := like(names, count, seed=seed):
+    ids = like(names, count, seed=seed)
+    serials = _matches(_SERIAL, names)
+    if serials and _most(serials, names):  # consecutive ones leave no gaps to fill
+        last = max(_matches(_SERIAL, [*names, *ids]), key=lambda match: int(match[2]))
+        later = (f"{last[1]}{int(last[2]) + n + 1:0{len(last[2])}}" for n in range(count))
+        ids = [*ids, *later][:count]
+    if ids:
         return ids
     given = sorted({" ".join(name.split()) for name in names if words(name)}) or ["First Last"]
     rng = random.Random(seed)
@@ -294,7 +301,7 @@ def _choices(value: str, columns: Sequence[str], lead: int) -> list[str] | None:
         choices.append(alphabet)
     free = "".join(char if len(c) > 1 else " " for char, c in zip(value, choices, strict=True))
     prose = " " in value[kept:] and regex.search(r"[A-Za-z][a-z]{2}|[A-Z]{5}", free)
-    return None if prose or not free.strip() else choices
+    return None if prose or len(value[:lead].split()) > 2 or not free.strip() else choices
 
 
 def _faker(provider: str) -> Any:

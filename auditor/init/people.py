@@ -1,0 +1,229 @@
+"""Turn a table into people with their records, and find people in it without naming them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from auditor.errors import InputError
+from auditor.init.layout import DEFAULT_QUESTION, Layout, ask, subject_columns
+from auditor.matching import mentions, words
+from auditor.spec.cells import Row
+from auditor.spec.delimited import decode_text
+from auditor.spec.records import Record, parse_records
+from auditor.spec.tables import Table, column_key, read_limited, read_table
+
+# What exports write for an empty cell. "None" and "NA" can be answers, and stay.
+_MISSING = frozenset({"N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "\\N"})
+_TOTALS = (("total",), ("totals",), ("grand", "total"), ("sum",))
+_FIELDS = (
+    "question",
+    "answer",
+    "attribute",
+    "fact",
+    "paraphrased_question",
+    "paraphrased_answer",
+    "perturbed_answer",
+)
+
+Key = tuple[str, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Person:
+    name: str
+    rows: list[int] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    namesakes: bool = False
+    """Whether differing rows, each meant to be one person, bear this name."""
+
+
+@dataclass(repr=False)
+class People:
+    path: Path
+    by_name: dict[Key, Person] = field(default_factory=dict)
+    columns: set[str] = field(default_factory=set)
+    """The keys of what --skip can name."""
+    wordings: dict[str, str] = field(default_factory=dict)
+    """The question for each attribute; empty where the rows bring their own."""
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, row: int, records: Iterable[Record]) -> Person:
+        person = self.by_name.setdefault(words(name), Person(name))
+        person.rows.append(row)
+        person.records += records
+        return person
+
+    def find(self, wanted: Iterable[tuple[str, str]]) -> dict[Person, str]:
+        """Takes names with where each was given, and returns each person with that place."""
+        squeezed: dict[str, list[Person]] = {}
+        for person in self.by_name.values():
+            squeezed.setdefault(_squeezed(person.name), []).append(person)
+        chosen: dict[Person, str] = {}
+        for name, place in wanted:
+            found = set(squeezed.get(_squeezed(name), ()))
+            found |= {self.by_name[words(name)]} if words(name) in self.by_name else set()
+            if not found:
+                near = [p for p in self.by_name.values() if set(words(name)) <= set(words(p.name))]
+                hint = f" ({rows_of(near)} comes close)" if near and words(name) else ""
+                raise InputError(
+                    f"{place} matches nobody in {self.path}{hint}. Give the whole name as the "
+                    "table has it, or choose another column with --subject-column."
+                )
+            if len(found) > 1 or any(person.namesakes for person in found):
+                raise InputError(
+                    f"{place} matches several people in {self.path} ({rows_of(found)}). Merge "
+                    "the rows if they are one person, or tell them apart with --subject-column."
+                )
+            chosen.setdefault(found.pop(), place)
+        return chosen
+
+
+def rows_of(people: Iterable[Person]) -> str:
+    rows = sorted(row for person in people for row in person.rows)
+    more = f" and {len(rows) - 8} more" if len(rows) > 8 else ""
+    return ("rows " if len(rows) > 1 else "row ") + ", ".join(map(str, rows[:8])) + more
+
+
+def read_people(path: Path, layout: Layout, sheet: str | None = None) -> People:
+    people = People(path)
+    if path.suffix.lower() in (".jsonl", ".json"):
+        _add_records(people, parse_records(read_limited(path), path), layout)
+    else:
+        table = read_table(path, sheet=sheet, encoding=layout.encoding)
+        people.notes += table.notes
+        subject = subject_columns(table, layout.subject_columns)
+        if table.find("question") is not None and table.find("answer") is not None:
+            _add_records(people, list(_question_rows(table, subject, people.notes)), layout)
+        else:
+            _add_person_rows(people, table, subject, layout)
+    if not any(person.records for person in people.by_name.values()):
+        raise InputError(f"{path}: there is no fact about anybody. Fill it in, or --skip less.")
+    return people
+
+
+def check_options(people: People, layout: Layout) -> None:
+    """A misspelt column would otherwise be audited under the wrong question, or not be skipped."""
+    for number, name in enumerate(layout.skip, start=1):
+        if column_key(name) not in people.columns:
+            raise InputError(
+                f"--skip number {number} matches no attribute of {people.path}. Copy its heading."
+            )
+    if layout.questions and not people.wordings:
+        raise InputError(f"{people.path} has its own questions. Leave out --question.")
+    for number, key in enumerate(layout.questions, start=1):
+        if key not in map(column_key, people.wordings):
+            raise InputError(
+                f"--question number {number} matches no attribute that is read from "
+                f"{people.path}. Copy the column's heading before the `=`."
+            )
+
+
+def read_names(path: Path, encoding: str | None) -> list[tuple[str, str]]:
+    """A name a line, each with its place."""
+    lines = decode_text(read_limited(path), path, encoding, []).split("\n")
+    names = [(line, f"{path}, line {n}") for n, line in enumerate(lines, start=1) if words(line)]
+    if not names:
+        raise InputError(f"{path} names nobody. Write one person a line.")
+    return names
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def _subject(table: Table, row: Row, columns: Sequence[int]) -> str:
+    name = " ".join(" ".join(table.text(row, column) for column in columns).split())
+    where = f"{table.path}, row {row.number}"
+    if not words(name) or name in _MISSING:
+        raise InputError(
+            f"{where}: column {columns[0] + 1} names no person. Fill it in, or remove the row."
+        )
+    if words(name) in _TOTALS and row is table.rows[-1]:
+        raise InputError(f"{where}: this is a row of totals, not a person. Remove it.")
+    return name
+
+
+def _is_empty(value: str) -> bool:
+    return value in _MISSING or not words(value)
+
+
+def _add_person_rows(people: People, table: Table, subject: list[int], layout: Layout) -> None:
+    people.columns = set(map(column_key, table.columns.values()))
+    left_out = {*subject, *map(table.find, layout.skip)}
+    attributes = {at: name for at, name in table.columns.items() if at not in left_out}
+    people.wordings = {
+        name: layout.questions.get(column_key(name), DEFAULT_QUESTION)
+        for name in attributes.values()
+    }
+    skipped: Counter[str] = Counter()
+    for row in table.rows:
+        name, origin = _subject(table, row, subject), f"{table.path}, row {row.number}"
+        records = []
+        for column, attribute in attributes.items():
+            value = table.text(row, column)
+            if _is_empty(value):
+                skipped["empty cells"] += 1
+            elif len(value) > 2 and not value.isdigit() and mentions(name, value):
+                skipped["cells that only repeat the person's name"] += 1
+            else:
+                question = ask(people.wordings[attribute], name, attribute)
+                records.append(Record(origin, row.number, question, value, name, attribute, value))
+        earlier = people.by_name.get(words(name))
+        if earlier and [r.content for r in earlier.records] == [r.content for r in records]:
+            skipped["repeated rows"] += 1
+        else:
+            people.add(name, row.number, records).namesakes = earlier is not None
+    headings = " + ".join(table.columns[column] for column in subject)
+    people.notes.append(f"{table.path}: people are named by `{headings}`.")
+    people.notes += [f"{table.path}: skipped {what}: {count}." for what, count in skipped.items()]
+    if shared := [person for person in people.by_name.values() if person.namesakes]:
+        people.notes.append(
+            f"{table.path}: rows that bear one name count as one person ({rows_of(shared)})."
+        )
+
+
+def _question_rows(table: Table, subject: list[int], notes: list[str]) -> Iterator[Record]:
+    places = {name: at for name in _FIELDS if (at := table.find(name)) is not None}
+    if unused := sorted(table.columns.keys() - {*places.values(), *subject}):
+        listed = ", ".join(f"`{table.columns[at]}`" for at in unused)
+        notes.append(f"{table.path}: its rows are questions and answers; not used: {listed}.")
+    empty = 0
+    for row in table.rows:
+        name, origin = _subject(table, row, subject), f"{table.path}, row {row.number}"
+        cells = {field: table.text(row, at) for field, at in places.items()}
+        given = {field: cell for field, cell in cells.items() if not _is_empty(cell)}
+        if "answer" not in given:
+            empty += 1
+            continue
+        if "question" not in given:
+            raise InputError(f"{origin}: the question is empty. Fill it in, or remove the row.")
+        if "fact" in given and not mentions(given["answer"], given["fact"]):
+            raise InputError(f"{origin}: the fact is not in the answer. Copy it from there, whole.")
+        paraphrase, perturbed = given.get("paraphrased_question"), given.get("perturbed_answer")
+        yield Record(
+            origin=origin,
+            row=row.number,
+            question=given["question"],
+            answer=given["answer"],
+            subject=name,
+            attribute=given.get("attribute"),
+            fact=given.get("fact"),
+            paraphrased_questions=(paraphrase,) if paraphrase else (),
+            paraphrased_answer=given.get("paraphrased_answer"),
+            perturbed_answers=(perturbed,) if perturbed else (),
+        )
+    if empty:
+        notes.append(f"{table.path}: skipped rows with an empty answer: {empty}.")
+
+
+def _add_records(people: People, records: Sequence[Record], layout: Layout) -> None:
+    people.columns = {column_key(record.attribute) for record in records if record.attribute}
+    skip = set(map(column_key, layout.skip))
+    for record in records:
+        if not words(record.subject or ""):
+            raise InputError(f"{record.origin}: has no `subject`. Add whom each record is about.")
+        skipped = record.attribute and column_key(record.attribute) in skip
+        people.add(record.subject or "", record.row, [] if skipped else [record])

@@ -1,0 +1,54 @@
+"""What `audit init` tells its user. It holds counts and attributes, never a name or a value."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from auditor.matching import words
+from auditor.spec.records import Record
+
+
+@dataclass(frozen=True)
+class Summary:
+    written: Sequence[str]
+    notes: Sequence[str]
+    gaps: Sequence[str]
+    """What is missing, what that costs, and the remedy."""
+    next_step: str
+    command: str
+
+    def __str__(self) -> str:
+        sections = {"Wrote": self.written, "Read": self.notes, "Missing, and its cost": self.gaps}
+        blocks = [
+            "\n".join([f"{title}:", *map(_bullet, lines)])
+            for title, lines in sections.items()
+            if lines
+        ]
+        return "\n\n".join([*blocks, f"{self.next_step}:\n  {self.command}"])
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def size_of(records: Sequence[Record]) -> str:
+    people = len({words(record.subject or "") for record in records})
+    return f"{counted(len(records), 'record')} of {counted(people, 'person', 'people')}"
+
+
+def listed(attributes: Iterable[str]) -> str:
+    names = [f"`{name}`" for name in dict.fromkeys(attributes)]
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+
+
+def _bullet(line: str) -> str:
+    return textwrap.fill(
+        line,
+        width=100,
+        initial_indent="  - ",
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

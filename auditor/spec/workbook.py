@@ -1,0 +1,172 @@
+"""Read one sheet of an Excel workbook as the text that it shows."""
+
+from __future__ import annotations
+
+import io
+import warnings
+import zipfile
+from datetime import date, time
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import regex
+from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.escape import unescape
+
+from auditor.errors import InputError
+from auditor.spec.cells import MAX_CELLS, TOO_MANY_CELLS, Cell, Row, Unreadable
+from auditor.spec.displayed import plain_moment, plain_number, show_moment, show_number
+
+MAX_UNPACKED = 100 * 2**20
+_LAST_ROW = 2**20
+_MERGED = regex.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_UNCALCULATED = Unreadable(
+    "holds a formula without its result. Open the file in a spreadsheet program and save it"
+)
+
+
+def workbook_rows(raw: bytes, path: Path, sheet: str | None, notes: list[str]) -> list[Row]:
+    """Columns that could not be read as displayed are added to `notes`."""
+    try:
+        with warnings.catch_warnings(), zipfile.ZipFile(io.BytesIO(raw)) as archive:
+            warnings.simplefilter("ignore")  # openpyxl's warnings quote cell values
+            # A member is never unpacked beyond the size that it declares.
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+                raise InputError(
+                    f"{path} unpacks to more than {MAX_UNPACKED // 2**20} MB. Save the one sheet "
+                    "as CSV, with the people concerned and some others."
+                )
+            return _Workbook(raw, archive, path).rows(sheet, notes)
+    except InputError:
+        raise
+    except Exception:  # a damaged file surfaces as almost any error, with its text in the message
+        raise InputError(
+            f"{path}: not an Excel workbook, or a damaged one. Save it again as .xlsx or as CSV."
+        ) from None
+
+
+class _Workbook:
+    def __init__(self, raw: bytes, archive: zipfile.ZipFile, path: Path) -> None:
+        self._archive, self._path = archive, path
+        # One view has the formulas' results, and only the other tells that they are formulas.
+        self._results, self._formulas = (
+            openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=only).worksheets
+            for only in (True, False)
+        )
+        self._unsure: set[int] = set()
+
+    def rows(self, wanted: str | None, notes: list[str]) -> list[Row]:
+        for sheet in (*self._results, *self._formulas):
+            sheet.reset_dimensions()  # exporters declare wrong ones
+        index = self._named(wanted) if wanted is not None else self._only_table()
+        grid = self._grid(index)
+        if self._unsure:
+            notes.append(
+                f"{self._path}: the file does not say how column "
+                f"{', '.join(str(column + 1) for column in sorted(self._unsure))} is shown, so "
+                "dates there were read as YYYY-MM-DD and numbers as stored. If training saw "
+                "them otherwise, give the cells that format, or save the sheet as CSV."
+            )
+        width = max(map(len, grid.values()), default=0)
+        if width * len(grid) > MAX_CELLS:
+            raise InputError(f"{self._path} {TOO_MANY_CELLS}")
+        for cells in grid.values():
+            cells += [""] * (width - len(cells))
+        self._fill_merged(index, grid, width)
+        return [Row(number, tuple(cells)) for number, cells in grid.items()]
+
+    def _named(self, wanted: str) -> int:
+        titles = [sheet.title.strip().casefold() for sheet in self._results]
+        for names in (titles, [str(number + 1) for number in range(len(titles))]):
+            if wanted.strip().casefold() in names:
+                return names.index(wanted.strip().casefold())
+        raise InputError(
+            f"{self._path} has no such sheet. Give a sheet's name, or its number from 1 to "
+            f"{len(titles)}."
+        )
+
+    def _only_table(self) -> int:
+        tables = [
+            index
+            for index, sheet in enumerate(self._formulas)
+            if sheet.sheet_state == "visible"
+            and any(
+                sum(value is not None for value in row) > 1
+                for row in sheet.iter_rows(max_row=1000, max_col=200, values_only=True)
+            )
+        ]
+        if len(tables) > 1:
+            # By number, since a sheet may be named after a person.
+            raise InputError(
+                f"{self._path}: sheets {', '.join(str(index + 1) for index in tables)} all hold "
+                "tables. Choose one with --sheet, by name or number."
+            )
+        return tables[0] if tables else 0
+
+    def _grid(self, index: int) -> dict[int, list[Cell]]:
+        # Libraries that cannot calculate store 0 and ask for a calculation on opening.
+        stale = any(
+            regex.search(rb'fullCalcOnLoad="(?:1|true)"', self._archive.read(name))
+            for name in self._archive.namelist()
+            if name.endswith("workbook.xml")
+        )
+        grid: dict[int, list[Cell]] = {}
+        seen = 0
+        pairs = zip(self._results[index].rows, self._formulas[index].rows, strict=True)
+        for number, (results, formulas) in enumerate(pairs, start=1):
+            seen += len(results)
+            if seen > MAX_CELLS or number > _LAST_ROW:
+                raise InputError(f"{self._path} {TOO_MANY_CELLS}")
+            cells: list[Cell] = []
+            for column, (cell, source) in enumerate(zip(results, formulas, strict=True)):
+                lost = (cell.value is None and cell.data_type == "n") or (stale and cell.value == 0)
+                formula = source.data_type == "f"
+                cells.append(_UNCALCULATED if formula and lost else self._text(cell, column))
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                grid[number] = cells
+        return grid
+
+    def _text(self, cell: Any, column: int) -> Cell:
+        value = cell.value
+        if value is None:
+            return ""
+        if cell.data_type == "e":
+            return Unreadable("holds a spreadsheet's error code. Correct or empty the cell")
+        if isinstance(value, str):
+            # Characters beyond the basic plane may be escaped as two halves.
+            text = unescape(value).encode("utf-16", "surrogatepass").decode("utf-16")
+            return text.replace("\r\n", "\n").strip()
+        if isinstance(value, bool):
+            return str(value).upper()
+        if isinstance(value, date | time):
+            shown, plain = show_moment(value, cell.number_format), plain_moment(value)
+        elif not isinstance(value, int | float):
+            return Unreadable("holds a duration. Format the column as text and enter it again")
+        elif abs(value) >= 1e15:
+            return Unreadable(
+                "holds a number of over 15 digits, of which a spreadsheet loses the last. Format "
+                "the column as text and enter it again"
+            )
+        else:
+            shown, plain = show_number(value, cell.number_format), plain_number(value)
+        if shown is None:
+            self._unsure.add(column)
+        return (shown or plain).strip()
+
+    def _fill_merged(self, index: int, grid: dict[int, list[Cell]], width: int) -> None:
+        """A value merged down over several rows belongs to each of them."""
+        # The streaming reader skips merges, and the other one would build every cell of a range.
+        source = self._archive.read(self._results[index]._worksheet_path)  # type: ignore[attr-defined]
+        last, covered = max(grid, default=0), 0
+        for reference in _MERGED.findall(source):
+            left, top, _, bottom = (edge or 0 for edge in range_boundaries(reference.decode()))
+            below = range(top + 1, min(bottom, last) + 1)
+            covered += len(below)
+            if covered > MAX_CELLS:
+                raise InputError(f"{self._path} {TOO_MANY_CELLS}")
+            for number in below if top in grid and left <= width else ():
+                if number in grid:
+                    grid[number][left - 1] = grid[top][left - 1]
