@@ -24,6 +24,7 @@ def init(
         ),
     ],
     out: Annotated[Path, _option("DIR", "Receives the spec and its records.")],
+    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     forget: Annotated[list[str] | None, _option("WHO", "A person to forget; repeatable.")] = None,
     forget_file: Annotated[Path | None, _option("FILE", "People to forget, one a line.")] = None,
     holdout: Annotated[
@@ -57,6 +58,8 @@ def init(
 ) -> None:
     """Write a spec with questions and decoys from a table of people, or set a holdout aside."""
     with exiting():
+        if stray:  # taken here, as the parser's own error would repeat half a name
+            raise InputError("There is more than one TABLE. Put quotes around a name with spaces.")
         given = {"model": model, "original": original, "reference": reference}
         # A shell passes \n on as two characters.
         given["prompt_template"] = prompt_template and prompt_template.replace("\\n", "\n")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import regex
+
 from auditor.errors import InputError
 from auditor.init.layout import DEFAULT_QUESTION, Layout, ask, subject_columns
 from auditor.matching import mentions, words
@@ -179,10 +181,27 @@ def _add_person_rows(people: People, table: Table, subject: list[int], layout: L
     headings = " + ".join(table.columns[column] for column in subject)
     people.notes.append(f"{table.path}: people are named by `{headings}`.")
     people.notes += [f"{table.path}: skipped {what}: {count}." for what, count in skipped.items()]
+    people.notes += _export_traces(table, attributes)
     if shared := [person for person in people.by_name.values() if person.namesakes]:
         people.notes.append(
             f"{table.path}: rows that bear one name count as one person ({rows_of(shared)})."
         )
+
+
+def _export_traces(table: Table, attributes: dict[int, str]) -> Iterator[str]:
+    """Values stay as written, since training may have seen them so. These seldom are meant."""
+    for column, attribute in attributes.items():
+        values = [value for row in table.rows if not _is_empty(value := table.text(row, column))]
+        dated = {"date", "birthday", "born", "dob"} & set(words(attribute))
+        for form, applies, what in (
+            (r"\d+\.0", True, "whole numbers that end in .0"),
+            (r"\d{5}", dated, "a spreadsheet's day numbers, not dates"),
+        ):
+            if applies and values and all(regex.fullmatch(form, value) for value in values):
+                yield (
+                    f"{table.path}: `{attribute}` seems to hold {what}. They are kept as written; "
+                    "if training saw them otherwise, export the table again."
+                )
 
 
 def _question_rows(table: Table, subject: list[int], notes: list[str]) -> Iterator[Record]:

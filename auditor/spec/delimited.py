@@ -27,7 +27,7 @@ _NOT_WESTERN = regex.compile(
 )
 _CONTROL = regex.compile(r"[\x00-\x08\x0e-\x1f]")
 _SEPARATORS = "\t;,|"
-_ROUNDED = regex.compile(r"\d[.,]\d+E\+\d\d")
+_ROUNDED = regex.compile(r"\d(?:[.,]\d+)?E\+[1-3]\d")  # as long phone and card numbers end up
 _ERROR = regex.compile(r"#{3,}|#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)")
 _KEPT_AS_TEXT = regex.compile(r'="([^"]*)"|\'([+0][\d ()-]+)')
 
