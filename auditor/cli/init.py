@@ -16,15 +16,14 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def init(
-    table: Annotated[
-        Path,
+    tables: Annotated[
+        list[Path],
         typer.Argument(
             metavar="TABLE",
             help="CSV, TSV, Excel or JSON Lines: a row a person, or questions and answers.",
         ),
     ],
     out: Annotated[Path, _option("DIR", "Receives the spec and its records.")],
-    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     forget: Annotated[list[str] | None, _option("WHO", "A person to forget; repeatable.")] = None,
     forget_file: Annotated[Path | None, _option("FILE", "People to forget, one a line.")] = None,
     holdout: Annotated[
@@ -58,6 +57,7 @@ def init(
 ) -> None:
     """Write a spec with questions and decoys from a table of people, or set a holdout aside."""
     with exiting():
+        table, *stray = tables
         if stray:  # taken here, as the parser's own error would repeat half a name
             raise InputError("There is more than one TABLE. Put quotes around a name with spaces.")
         given = {"model": model, "original": original, "reference": reference}

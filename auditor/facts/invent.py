@@ -47,7 +47,7 @@ _NUMBER = regex.compile(
 _ADDRESS = regex.compile(r"([\w.+'-]+)(@[\w-]+(?:\.[\w-]+)+)")
 _IDENTIFIER = regex.compile(r"(?a)(?=(?:\D*\d){2})[\w ()+#./:-]{3,64}")
 _SERIAL = regex.compile(r"(.*?)([0-9]{1,30})")
-_DIALLING = regex.compile(r"\(?(?:\+|00)\d{1,3}\)?(?: ?\(0\))?|\(?0|")
+_DIALLING = regex.compile(r"\(?(?:\+|00(?=.{8}))\d{1,3}\)?(?: ?\(0\))?|\(?0|")
 _ALPHABETS = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _LOCALES = {"Cyrillic": "ru_RU", "Greek": "el_GR", "Arabic": "ar_AA", "Hebrew": "he_IL"}
 _LOCALES |= {"Hangul": "ko_KR", "Hiragana": "ja_JP", "Han": "zh_CN", "Devanagari": "hi_IN"}
