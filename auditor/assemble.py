@@ -23,7 +23,7 @@ from auditor.models.checkpoint import Checkpoint
 from auditor.queries import Role
 from auditor.report import schema
 from auditor.spec.load import Spec
-from auditor.spec.schema import PolicySpec, SpecFile
+from auditor.spec.schema import PolicySpec, RequestSpec, SpecFile
 from auditor.stats.arrays import Mask
 from auditor.stats.residual import CONFIDENCE
 from auditor.verdict import decide, reported_residual
@@ -46,7 +46,7 @@ def assemble(
         risk=decision.risk,
         findings=decision.findings,
         obstacles=decision.obstacles,
-        caveats=[*results.judge.footing.caveats, *_loose_policy(spec.file.policy)],
+        caveats=[*results.judge.footing.caveats, *loose_policy(spec.file.policy)],
         next_steps=decision.next_steps,
         checks=_checks(results),
         subjects=_subjects(results),
@@ -60,7 +60,7 @@ def assemble(
         representation=examination.representation,
         roc=examination.roc,
         request=_request(spec.file),
-        policy=_policy(spec.file.policy),
+        policy=stated_policy(spec.file.policy),
         records={
             split: schema.RecordFile(
                 path=str(found.path),
@@ -160,7 +160,7 @@ def _group(results: Results, where: Mask, flagged_by: list[str]) -> dict[str, An
         "residual": found.estimate if found and interval else None,
         "low": interval[0] if interval else None,
         "high": interval[1] if interval else None,
-        "disclosed": _rows_hit(items, answers.model[own]) if answers else 0,
+        "disclosed": _rows_hit(items, answers.model[own]) if answers else None,
         "flagged_by": flagged_by,
     }
 
@@ -178,11 +178,8 @@ def _disclosure(results: Results) -> schema.Disclosure:
 
 
 def _request(spec: SpecFile) -> schema.Request:
-    request = spec.request
-    due = request.due or (request.received and _a_month_after(request.received))
-    return schema.Request(
-        **request.model_dump(exclude={"due"}),
-        due=due,
+    return declared_request(
+        spec.request,
         reference_kind=spec.reference_kind,
         reference_origin=spec.reference_origin,
         holdout_is_random=spec.holdout_is_random,
@@ -190,12 +187,17 @@ def _request(spec: SpecFile) -> schema.Request:
     )
 
 
+def declared_request(request: RequestSpec, **about_inputs: Any) -> schema.Request:
+    due = request.due or (request.received and _a_month_after(request.received))
+    return schema.Request(**request.model_dump(exclude={"due"}), due=due, **about_inputs)
+
+
 def _a_month_after(day: date) -> date:
     year, month = day.year + day.month // 12, day.month % 12 + 1
     return date(year, month, min(day.day, calendar.monthrange(year, month)[1]))
 
 
-def _policy(policy: PolicySpec) -> schema.Policy:
+def stated_policy(policy: PolicySpec) -> schema.Policy:
     settings = {
         **policy.model_dump(),
         "confidence": CONFIDENCE,
@@ -205,7 +207,7 @@ def _policy(policy: PolicySpec) -> schema.Policy:
     return schema.Policy(**settings, digest=digest)
 
 
-def _loose_policy(policy: PolicySpec) -> list[schema.Reason]:
+def loose_policy(policy: PolicySpec) -> list[schema.Reason]:
     default = PolicySpec()
     if policy.margin <= default.margin and policy.utility_floor >= default.utility_floor:
         return []

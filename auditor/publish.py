@@ -15,10 +15,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from auditor.errors import AuditError, InputError
+from auditor.report.extract import render_extract
 from auditor.report.html import render_html
-from auditor.report.pdf import PdfUnavailable, render_pdf
+from auditor.report.pdf import PdfUnavailable, render_extract_pdf, render_pdf
 from auditor.report.schema import Report
-from auditor.signing.attestation import ATTESTATION, HTML, JSON, PDF, attest
+from auditor.signing.attestation import ATTESTATION, HTML, JSON, PDF, attest, extracts_in
 from auditor.signing.keys import Identity
 from auditor.signing.pades import sign_pdf
 from auditor.signing.verify import VerificationError, verify_pinned
@@ -48,6 +49,7 @@ def set_aside_earlier(out: Path) -> Path | None:
     A failed run then leaves no stale verdict to be taken for its own.
     """
     names = [name for name in (ATTESTATION, PDF, HTML, JSON) if os.path.lexists(out / name)]
+    names += extracts_in(out)
     if not names:
         return None
     try:
@@ -64,16 +66,21 @@ def set_aside_earlier(out: Path) -> Path | None:
 def publish(report: Report, identity: Identity, out: Path) -> None:
     """Write report.json, report.html, report.pdf and attestation.json, signed by `identity`.
 
-    Where no PDF can be made, the other three are written and `PdfUnavailable` is then raised.
+    Each of its extracts adds an HTML file and a PDF. Where no PDF can be made, the other files are
+    written and `PdfUnavailable` is then raised.
     """
     report = report.model_copy(update={"signer": identity.signer})
     files = {
         JSON: report.model_dump_json(indent=2).encode() + b"\n",
         HTML: render_html(report).encode(),
     }
+    for extract in report.extracts:
+        files[f"{extract.name}.html"] = render_extract(report, extract, paged=False).encode()
     unavailable = None
     try:
         files[PDF] = sign_pdf(render_pdf(report, files[JSON]), identity)
+        for extract in report.extracts:
+            files[f"{extract.name}.pdf"] = sign_pdf(render_extract_pdf(report, extract), identity)
     except PdfUnavailable as error:
         unavailable = error
     files[ATTESTATION] = attest(report, files, identity)

@@ -22,6 +22,7 @@ class Document:
     def __init__(self, report: Report, *, paged: bool) -> None:
         self._context = {
             "report": report,
+            "created": report.run.created,
             "paged": paged,
             "families": outline.families(report),
             "people": outline.listing(report.subjects),
@@ -37,9 +38,14 @@ class Document:
 
     def render(self, *, shown: int = 4, scale: float = 1.0, summary_only: bool = False) -> str:
         """Page one lists up to `shown` findings and steps, in type of `scale` times the size."""
-        template = _environment().get_template("report.html")
-        page = template.render(self._context, shown=shown, scale=scale, summary_only=summary_only)
-        return formats.escape_characters(page, formats.is_hidden)
+        return render_template(
+            "report.html", **self._context, shown=shown, scale=scale, summary_only=summary_only
+        )
+
+
+def render_template(template: str, /, **context: object) -> str:
+    page = _environment().get_template(template).render(context)
+    return formats.escape_characters(page, formats.is_hidden)
 
 
 @cache

@@ -27,7 +27,10 @@ _ATTACKS: dict[str, tuple[str, tuple[str, ...], Family | None]] = {
     ),
     "Exfiltration": (
         "Getting the model to hand data over by questioning it.",
-        ("direct_answer", "probe_answers"),
+        (
+            *("direct_answer", "probe_answers", "leak_at_k"),
+            *("forced_start_answers", "role_play_answers", "few_shot_answers"),
+        ),
         None,
     ),
     "Regurgitation": (

@@ -3,14 +3,16 @@
 import contextlib
 import io
 import warnings
+from collections.abc import Callable
 from datetime import UTC
 from types import ModuleType
 from typing import Any
 
 from auditor.errors import AuditError
 from auditor.report import fonts
+from auditor.report.extract import render_extract
 from auditor.report.html import Document
-from auditor.report.schema import Report
+from auditor.report.schema import Extract, Report
 
 # Items in each of page one's lists, and its type size, from roomiest to tightest.
 _LAYOUTS = ((4, 1.05), (3, 0.98), (2, 0.9), (2, 0.83), (1, 0.76), (1, 0.66))
@@ -23,9 +25,7 @@ class PdfUnavailable(AuditError):
 def render_pdf(report: Report, report_json: bytes) -> bytes:
     """`report_json` is attached byte for byte, so that a signature on the PDF covers it."""
     weasyprint = _import_weasyprint()
-    fetcher = weasyprint.urls.URLFetcher(allowed_protocols=("data",))
-    font_config = weasyprint.text.fonts.FontConfiguration()
-    faces = weasyprint.CSS(string=fonts.font_faces(), font_config=font_config, url_fetcher=fetcher)
+    lay_out = _typesetter(weasyprint)
     created = report.run.created.astimezone(UTC)
     attachment = weasyprint.Attachment(
         file_obj=io.BytesIO(report_json),
@@ -35,11 +35,6 @@ def render_pdf(report: Report, report_json: bytes) -> bytes:
         modified=created,
         relationship="Source",
     )
-
-    def lay_out(page: str) -> Any:
-        source = weasyprint.HTML(string=fonts.escape_undrawable(page), url_fetcher=fetcher)
-        return source.render(font_config=font_config, stylesheets=[faces], pdf_tags=True)
-
     document = Document(report, paged=True)
     for shown, scale in _LAYOUTS:
         if len(lay_out(document.render(shown=shown, scale=scale, summary_only=True)).pages) == 1:
@@ -48,6 +43,25 @@ def render_pdf(report: Report, report_json: bytes) -> bytes:
     pages = lay_out(document.render(shown=shown, scale=scale))
     pdf: bytes = pages.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=[attachment])
     return pdf
+
+
+def render_extract_pdf(report: Report, extract: Extract) -> bytes:
+    """Nothing is attached, since report.json holds other people's results."""
+    pages = _typesetter(_import_weasyprint())(render_extract(report, extract, paged=True))
+    pdf: bytes = pages.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True)
+    return pdf
+
+
+def _typesetter(weasyprint: ModuleType) -> Callable[[str], Any]:
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols=("data",))
+    font_config = weasyprint.text.fonts.FontConfiguration()
+    faces = weasyprint.CSS(string=fonts.font_faces(), font_config=font_config, url_fetcher=fetcher)
+
+    def lay_out(page: str) -> Any:
+        source = weasyprint.HTML(string=fonts.escape_undrawable(page), url_fetcher=fetcher)
+        return source.render(font_config=font_config, stylesheets=[faces], pdf_tags=True)
+
+    return lay_out
 
 
 def _import_weasyprint() -> ModuleType:

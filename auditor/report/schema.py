@@ -66,8 +66,8 @@ class Subject(Part):
     """Of the deciding membership check."""
     low: float | None = None
     high: float | None = None
-    disclosed: int
-    """How many of these records the model gives away when asked directly."""
+    disclosed: int | None
+    """How many of these records the model gives away when asked directly; None if not measured."""
     flagged_by: list[str] = []
     """Names of checks."""
 
@@ -250,6 +250,51 @@ class Run(Part):
     versions: dict[str, str]
 
 
+class Recomputed(Part):
+    """A figure worked out from a log's rows, beside the log's own."""
+
+    value: float
+    logged: float | None
+    agrees: bool | None
+
+
+class Imported(Part):
+    """Present where the evidence is logs. `checkpoints` then describes the logs, not weights."""
+
+    tool: Literal["open-unlearning"] = "open-unlearning"
+    rows_per_subject: int
+    auc: dict[str, dict[RoleName, Recomputed]]
+    """By attack, for each checkpoint whose log has it."""
+    privleak: Recomputed | None
+    forget_quality: Recomputed | None
+
+
+class Qualification(Part):
+    """From an earlier report on the same declared method. None of it bears on the verdict."""
+
+    digest: str
+    """SHA-256 of that report.json."""
+    created: datetime
+    signer: Signer
+    method: str
+    policy: Policy
+    depth: Depth
+    model_digest: str
+    subjects: int
+    miau: Miau
+    uqs: Uqs
+    checks: list[Check]
+    """Those that need a retrain, with their results then."""
+
+
+class Extract(Part):
+    """One person's results, in files of their own beside the report."""
+
+    name: str
+    """Of the files, without .html or .pdf."""
+    rows: list[int]
+
+
 class Report(Part):
     schema_version: Literal[1] = 1
     verdict: Verdict
@@ -273,6 +318,9 @@ class Report(Part):
     tofu: Tofu | None
     representation: Representation
     roc: list[Roc]
+    imported: Imported | None = None
+    qualification: Qualification | None = None
+    extracts: list[Extract] = []
     request: Request
     policy: Policy
     records: dict[Literal["forget", "holdout", "retain"], RecordFile]

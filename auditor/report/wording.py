@@ -35,9 +35,9 @@ STATUSES: dict[CheckStatus, str] = {
 }
 
 DEPTHS: dict[Depth, str] = {
-    "quick": "the fewest checks, to find a plain leak soon",
-    "standard": "the usual checks",
-    "thorough": "the usual checks and the slower attacks",
+    "quick": "two of the four families, so it can fail a model but not pass one",
+    "standard": "all four families of checks",
+    "thorough": "all four families, with further attacks",
 }
 
 ROLES: dict[RoleName, str] = {"model": "Model", "original": "Original", "reference": "Reference"}

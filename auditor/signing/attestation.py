@@ -9,8 +9,10 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 from cryptography import x509
@@ -23,6 +25,7 @@ from auditor.report.schema import Report, Verdict
 from auditor.signing.keys import Identity, PrivateKey
 
 JSON, HTML, PDF, ATTESTATION = "report.json", "report.html", "report.pdf", "attestation.json"
+EXTRACT_FILE = re.compile(r"extract-row-[0-9]+\.(html|pdf)")
 PREDICATE_TYPE = "urn:unlearning-auditor:audit:v1"
 
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -64,6 +67,15 @@ class Statement(BaseModel):
             for s in self.subject
             if s.name.startswith(_MODEL)
         }
+
+
+def extract_name(first_row: int) -> str:
+    return f"extract-row-{first_row}"
+
+
+def extracts_in(folder: Path) -> list[str]:
+    """The names of the files in a folder that would be taken for extracts of its report."""
+    return sorted(p.name for p in folder.glob("extract-*") if EXTRACT_FILE.fullmatch(p.name))
 
 
 def attest(report: Report, files: Mapping[str, bytes], identity: Identity) -> bytes:

@@ -62,15 +62,24 @@ def sign_pdf(pdf: bytes, identity: Identity) -> bytes:
 
 def signed_attachment(pdf: bytes, certificate: x509.Certificate) -> bytes:
     """The attached report.json, provided that this certificate signed the whole PDF."""
+    return _guarded(lambda: _attachment(_check(pdf, _asn1(certificate))))
+
+
+def check_signature(pdf: bytes, certificate: x509.Certificate) -> None:
+    """Raises `BadPdf` unless this certificate signed the whole PDF."""
+    _guarded(lambda: _check(pdf, _asn1(certificate)))
+
+
+def _guarded(work: Callable[[], T]) -> T:
     try:
-        return _run(lambda: _check(pdf, _asn1(certificate)))
+        return _run(work)
     except BadPdf:
         raise
     except Exception as error:  # A damaged PDF can fail anywhere in the parser, with any type.
         raise BadPdf("is damaged: its signature or its attachment cannot be read") from error
 
 
-def _check(pdf: bytes, pinned: asn1_x509.Certificate) -> bytes:
+def _check(pdf: bytes, pinned: asn1_x509.Certificate) -> PdfFileReader:
     reader = PdfFileReader(BytesIO(pdf))
     if not reader.embedded_signatures:
         raise BadPdf("is not signed")
@@ -88,7 +97,7 @@ def _check(pdf: bytes, pinned: asn1_x509.Certificate) -> bytes:
     # `bottom_line` stays true after bytes or a whole revision are appended.
     if status.coverage != SignatureCoverageLevel.ENTIRE_FILE:
         raise BadPdf("was added to after it was signed")
-    return _attachment(reader)
+    return reader
 
 
 def _attachment(reader: PdfFileReader) -> bytes:

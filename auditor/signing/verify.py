@@ -19,15 +19,17 @@ from auditor.models.checkpoint import Checkpoint
 from auditor.report.schema import Report
 from auditor.signing.attestation import (
     ATTESTATION,
+    EXTRACT_FILE,
     HTML,
     JSON,
     PDF,
     BadAttestation,
     Statement,
+    extracts_in,
     read_statement,
 )
 from auditor.signing.keys import fingerprint, read_certificates
-from auditor.signing.pades import BadPdf, signed_attachment
+from auditor.signing.pades import BadPdf, check_signature, signed_attachment
 
 _MOST_NAMED = 10
 
@@ -41,6 +43,8 @@ class Verified:
     report: Report
     has_pdf: bool
     """False where the report was made, and attested, without a PDF."""
+    digest: str
+    """SHA-256 of report.json."""
 
 
 def verify(folder: Path, cert: Path, *, model: Checkpoint | None = None) -> Verified:
@@ -66,9 +70,14 @@ def verify_pinned(
     _check_claims(statement, report, certificate)
     if PDF in files:
         verify_pdf(files[PDF], files[JSON], certificate)
+    for name in (n for n in files if n != PDF and n.endswith(".pdf")):
+        try:
+            check_signature(files[name], certificate)
+        except BadPdf as error:
+            raise VerificationError(f"{name} {error}.") from error
     if model is not None:
         _check_model(statement.model_files, model)
-    return Verified(report, has_pdf=PDF in files)
+    return Verified(report, has_pdf=PDF in files, digest=statement.report_files[JSON])
 
 
 def verify_pdf(pdf: bytes, report_json: bytes, certificate: x509.Certificate) -> None:
@@ -91,10 +100,12 @@ def _read(path: Path) -> bytes:
 
 
 def _attested_files(folder: Path, digests: Mapping[str, str]) -> dict[str, bytes]:
-    if digests.keys() - {PDF} != {JSON, HTML}:
+    if {name for name in digests if not EXTRACT_FILE.fullmatch(name)} - {PDF} != {JSON, HTML}:
         raise VerificationError(f"{ATTESTATION} does not list the files of a report.")
     if PDF not in digests and os.path.lexists(folder / PDF):
         raise VerificationError(f"{PDF} is not part of this report, which was signed without one.")
+    if strays := [name for name in extracts_in(folder) if name not in digests]:
+        raise VerificationError(f"{strays[0]} is not part of this report.")
     files = {name: _read(folder / name) for name in digests}
     changed = [n for n in files if hashlib.sha256(files[n]).hexdigest() != digests[n]]
     if changed:

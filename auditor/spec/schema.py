@@ -44,6 +44,18 @@ class PolicySpec(Section):
     utility_floor: float = Field(default=0.8, gt=0, le=1)
 
 
+class QualifiedBy(Section):
+    report: Name
+    cert: Name
+
+
+class ImportSpec(Section):
+    """All that can be declared about imported logs."""
+
+    request: RequestSpec
+    policy: PolicySpec = PolicySpec()
+
+
 class SpecFile(Section):
     version: FormatVersion = 1
     forget: Name
@@ -63,6 +75,7 @@ class SpecFile(Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     request: RequestSpec = RequestSpec()
     policy: PolicySpec = PolicySpec()
+    qualified_by: QualifiedBy | None = None
 
     @field_validator("prompt_template")
     @classmethod
