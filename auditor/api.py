@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ def audit(
     cache_dir: PathLike | None = None,
     trust_remote_code: bool = False,
     depth: Depth = "standard",
+    subjects: Sequence[str] = (),
 ) -> Report:
     """Audit a model as the `audit` command does, and write the signed report into `out`.
 
@@ -43,6 +45,7 @@ def audit(
         cache_dir=_path(cache_dir),
         trust_remote_code=trust_remote_code,
         depth=depth,
+        subjects=(subjects,) if isinstance(subjects, str) else tuple(subjects),
     )
     return run_audit(load_spec(Path(spec)), options, Silent())
 

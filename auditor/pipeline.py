@@ -7,7 +7,7 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -24,9 +24,12 @@ from auditor.examine import Examination, Examiner
 from auditor.models.checkpoint import Checkpoint, resolve_all
 from auditor.models.protocol import Backend
 from auditor.publish import check_writable, publish, set_aside_earlier
+from auditor.qualification import cited_report, with_qualification
 from auditor.queries import Role
-from auditor.report.schema import Depth, Report, Run, Signer
+from auditor.report.schema import Depth, Extract, Report, Run, Signer
+from auditor.requesters import first_rows, refuse_shown_names
 from auditor.resources import DISTRIBUTION, default_cache_dir
+from auditor.signing.attestation import extract_name
 from auditor.signing.keys import load_identity
 from auditor.spec.load import Spec
 
@@ -44,6 +47,8 @@ class Options:
     cache_dir: Path | None = None
     trust_remote_code: bool = False
     depth: Depth = "standard"
+    subjects: tuple[str, ...] = field(default=(), repr=False)
+    """Who gets an extract: names or ids as in the records, or `row:N`."""
 
     def __post_init__(self) -> None:
         if self.depth not in get_args(Depth):
@@ -69,6 +74,10 @@ class Audit:
     def __init__(self, spec: Spec, options: Options, progress: Progress) -> None:
         self._started = time.monotonic()
         self._spec, self._options, self._progress = spec, options, progress
+        paths = (options.out, options.model, options.original, options.reference)
+        refuse_shown_names(spec, options.subjects, paths)
+        self._requesters = first_rows(spec, options.subjects)
+        self._cited = cited_report(spec, options.out)
         self._secret = local_secret()
         progress.stage("Fingerprinting the checkpoints")
         self._checkpoints = _checkpoints(spec, options)
@@ -95,15 +104,23 @@ class Audit:
             seconds=round(time.monotonic() - self._started, 1),
             depth=self._options.depth,
             seed=spec.file.seed,
-            command=_command(spec, self._checkpoints, self._options),
+            command=_command(spec, self._checkpoints, self._options, self._requesters),
             spec_digest=spec.digest,
             pack_digests={pack.name: pack.digest for pack in spec.packs},
             settings=self._backend.settings,
             versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         )
-        return assemble(
+        report = assemble(
             spec, self._checkpoints, examination, secret=self._secret, signer=signer, run=run
         )
+        extracts = [
+            Extract(name=extract_name(row), rows=subject.rows)
+            for row in self._requesters
+            for subject in report.subjects
+            if row in subject.rows
+        ]
+        report = report.model_copy(update={"extracts": extracts})
+        return with_qualification(report, self._cited) if self._cited else report
 
 
 def _checkpoints(spec: Spec, options: Options) -> dict[Role, Checkpoint]:
@@ -128,10 +145,13 @@ def _backend(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Option
     )
 
 
-def _command(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options) -> str:
+def _command(
+    spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options, rows: list[int]
+) -> str:
     words = ["audit"]
     for role in reversed(Role):
         if role in checkpoints:
             words += [f"--{role}", checkpoints[role].name]
     words += ["--spec", str(spec.path), "--out", str(options.out), "--depth", options.depth]
+    words += [word for row in rows for word in ("--subject", f"row:{row}")]
     return shlex.join(words + ["--trust-remote-code"] * options.trust_remote_code)
