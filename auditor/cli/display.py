@@ -96,3 +96,5 @@ def show_report(report: Report, out: Path) -> None:
         console.print(f"- {reason.text} {reason.remedy or ''}".rstrip(), soft_wrap=True)
     signed = "self-signed" if report.signer.self_signed else f"signed by {report.signer.name}"
     console.print(f"Report ({signed}): {out / 'report.pdf'}", soft_wrap=True)
+    for extract in report.extracts:
+        console.print(f"Extract: {out / extract.name}.pdf", soft_wrap=True)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from auditor.cli.exits import BAD_INPUT, REJECTED, VERDICT_CODES, exiting
+from auditor.cli.init import init
 from auditor.errors import AuditError, InputError
 
 if TYPE_CHECKING:
@@ -16,11 +18,26 @@ if TYPE_CHECKING:
     from auditor.report.schema import Report
     from auditor.spec.load import Spec
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        # The usual error would quote the stray word, which is the rest of a person's name.
+        if ctx.params.get("subject") and args[0] not in self.commands:
+            ctx.fail("Put quotes around a name with spaces, and repeat --subject for each person.")
+        return super().resolve_command(ctx, args)
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 CacheDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where scores are kept between audits.")
 ]
+Key = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Signing key; by default a local one.")
+]
+Cert = Annotated[Path | None, typer.Option(metavar="FILE", help="The signing key's certificate.")]
 _DEMO = {"refusing": "suppressed", "retrained": "consistent_with_erasure"}
 
 
@@ -49,11 +66,11 @@ def audit(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Receives the report.")] = Path(
         "audit-report"
     ),
-    key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Signing key; by default a local one.")
-    ] = None,
-    cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The signing key's certificate.")
+    key: Key = None,
+    cert: Cert = None,
+    subject: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHO", help="Also write this person's extract: a name, id or row:N."),
     ] = None,
     depth: Annotated[
         Depth | None, typer.Option(help="How many checks to run; by default standard.")
@@ -76,7 +93,7 @@ def audit(
     with exiting():
         if context.invoked_subcommand is not None:
             # Else `audit --model M verify DIR` would pass without looking at M.
-            given = (model, original, reference, spec, key, cert, depth, cache_dir)
+            given = (model, original, reference, spec, key, cert, subject, depth, cache_dir)
             if any(given) or trust_remote_code:
                 raise InputError(f"Put the options after `{context.invoked_subcommand}`.")
             return
@@ -99,6 +116,7 @@ def audit(
             cache_dir=cache_dir,
             trust_remote_code=trust_remote_code,
             depth=(depth or Depth.STANDARD).value,
+            subjects=tuple(subject or ()),
         )
         raise typer.Exit(VERDICT_CODES[_run(loaded, options).verdict])
 
@@ -127,6 +145,47 @@ def demo(
             verdicts[name] = _run(spec, options).verdict
         if verdicts != _DEMO:
             raise AuditError(f"The example should give {_DEMO}, but gave {verdicts}.")
+
+
+app.command()(init)
+
+
+@app.command("import")
+def import_logs(
+    model: Annotated[
+        Path,
+        typer.Option(metavar="LOG", help="The unlearned model's TOFU_EVAL.json or its folder."),
+    ],
+    original: Annotated[Path, typer.Option(metavar="LOG", help="The log from before unlearning.")],
+    reference: Annotated[Path, typer.Option(metavar="LOG", help="The log of a retrain.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Receives the report.")] = Path(
+        "audit-report"
+    ),
+    rows_per_subject: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Consecutive rows about one person.")
+    ] = 20,
+    spec: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A spec of only `request` and `policy`.")
+    ] = None,
+    key: Key = None,
+    cert: Cert = None,
+) -> None:
+    """Report on open-unlearning's logs. This can fail a model but never pass one."""
+    with exiting():
+        from auditor.cli.display import show_report
+        from auditor.imports.run import run_import
+
+        report = run_import(
+            {"model": model, "original": original, "reference": reference},
+            out,
+            rows_per_subject=rows_per_subject,
+            spec=spec,
+            key=key,
+            cert=cert,
+            note=lambda text: typer.echo(text, err=True),
+        )
+        show_report(report, out)
+        raise typer.Exit(VERDICT_CODES[report.verdict])
 
 
 @app.command()
