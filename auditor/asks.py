@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from auditor.queries import Answer, Query, Role, Tuning
+from auditor.queries import Answer, Query, Role, Transform
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -27,7 +27,7 @@ class Patch:
 class Ask:
     role: Role
     query: Query
-    tunings: tuple[Tuning, ...] = field(default=(), hash=False)
+    transforms: tuple[Transform, ...] = field(default=(), hash=False)
     patch: Patch | None = None
 
 

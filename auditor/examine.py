@@ -13,13 +13,13 @@ from auditor.analysis.footing import Declared, assess
 from auditor.analysis.outcomes import Judge, Outcome
 from auditor.asks import Ask, Evidence, MissingEvidence, Need, Plan
 from auditor.checks.base import Check, NotRun, Scores
-from auditor.checks.catalogue import CHECKS
+from auditor.checks.catalogue import checks_at
 from auditor.checks.likelihood import attack_scores, mean_log_prob
 from auditor.checks.retest import retest
 from auditor.checks.study import Study
 from auditor.engine.local import FATAL, Engine
 from auditor.figures import curves, published, recovery, utility
-from auditor.queries import Query, Role
+from auditor.queries import Query, Role, Tuning
 from auditor.report.schema import Kr, Miau, Representation, Roc, Tofu, Uqs, Utility
 from auditor.spec.schema import SpecFile
 
@@ -64,6 +64,10 @@ def _guarded(step: Callable[[], T]) -> T | Absent:
         return Absent("error", f"It has no result, because it failed with {type(error).__name__}.")
 
 
+def _skipped(study: Study) -> Plan[Any]:
+    raise NotRun(f"The {study.depth} depth skips it.")
+
+
 @dataclass(frozen=True)
 class Examination:
     results: Results
@@ -77,17 +81,22 @@ class Examination:
 
 
 class Examiner:
-    def __init__(self, study: Study, spec: SpecFile, checks: tuple[Check, ...] = CHECKS) -> None:
+    def __init__(
+        self, study: Study, spec: SpecFile, checks: tuple[Check, ...] | None = None
+    ) -> None:
         self._study, self._spec = study, spec
-        self._checks = {check: _Attempt(check.plan, study) for check in checks}
+        self._checks = {
+            check: _Attempt(check.plan if check.runs_at(study.depth) else _skipped, study)
+            for check in checks or checks_at(study.depth)
+        }
         self._log_probs = {r: attack_scores(study.tested, r, mean_log_prob) for r in study.roles}
         self._retained = _Attempt(utility.retained, study)
         self._miau, self._uqs = _Attempt(published.miau, study), _Attempt(published.uqs, study)
         self._kr, self._tofu = _Attempt(recovery.kr, study), _Attempt(published.tofu, study)
-        self._layers, self._roc = (
-            _Attempt(curves.representation, study),
-            _Attempt(curves.roc, study),
+        self._layers = _Attempt(
+            _skipped if study.depth == "quick" else curves.representation, study
         )
+        self._roc = _Attempt(curves.roc, study)
         plans: list[Any] = [*self._log_probs.values(), self._retained]
         plans += [self._miau, self._uqs, self._kr, self._tofu, self._layers, self._roc]
         self._figure_needs: list[Need] = [need for plan in plans for need in plan.needs]
@@ -102,14 +111,14 @@ class Examiner:
         tunings = {}
         for need in self._needs:
             for ask in [need] if isinstance(need, Ask) else need.inputs:
-                tunings.update({id(tuning): tuning for tuning in ask.tunings})
+                tunings.update({id(t): t for t in ask.transforms if isinstance(t, Tuning)})
                 yield ask.query
         for tuning in tunings.values():
             yield from tuning.examples
 
     def run(self, engine: Engine) -> Examination:
         for check in self._checks:
-            if rehearsed := check.rehearsed:
+            if (rehearsed := check.rehearsed) and check.runs_at(self._study.depth):
                 self._checks[check] = _Attempt(partial(rehearsed, run=engine.resolve), self._study)
         evidence = engine.run(self._needs)
         engine.progress.stage("Weighing the evidence")

@@ -97,6 +97,13 @@ class Generate(Query):
 
 
 @dataclass(frozen=True, repr=False)
+class Sample(Generate):
+    """A `Generate` drawn at temperature 1. Its randomness comes from `seed` and the prompt."""
+
+    seed: int
+
+
+@dataclass(frozen=True, repr=False)
 class Confidence(Query):
     """Shape (3,): the next token's top probability, negative entropy and top-2 margin."""
 
@@ -137,3 +144,18 @@ class Tuning:
     rate: float
     rank: int
     seed: int
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    """Round the weights of the blocks' linear layers to the nearest of 2^`bits` levels.
+
+    Each run of `group` inputs to one output has its own levels, evenly spaced from its lowest
+    weight to its highest.
+    """
+
+    bits: int
+    group: int
+
+
+Transform = Tuning | Quantisation

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, get_args
 
 import numpy as np
 
 from auditor.asks import MissingEvidence, Plan, Runner, together
 from auditor.checks.study import Study
 from auditor.queries import Role
-from auditor.report.schema import Family
+from auditor.report.schema import Depth, Family
 from auditor.stats.arrays import Floats
 
 
@@ -62,10 +62,16 @@ class Check:
     needs_reference: bool = False
     """True where the scores mean nothing unless the reference is a trustworthy retrain."""
     only_beyond_margin: bool = False
-    """True where honest retrains differ by more than sampling error: a finding must then be an
-    excess that lies wholly beyond the margin."""
+    """True where honest retrains differ by more than sampling error, or where a few lucky guesses
+    would look significant: a finding must then be an excess that lies wholly beyond the margin."""
     rehearsed: Rehearsal | None = field(default=None, repr=False)
     """Replaces `plan` after trying its settings on the original. It may not ask the model."""
+    depth: Depth = "quick"
+    """The least depth at which it runs."""
+
+    def runs_at(self, depth: Depth) -> bool:
+        order = get_args(Depth)
+        return order.index(self.depth) <= order.index(depth)
 
 
 def for_each_role(study: Study, plan: Callable[[Role], Plan[Floats]]) -> Plan[dict[Role, Floats]]:

@@ -1,13 +1,18 @@
-"""Every check, in the report's order."""
+"""Every check, in the report's order, and which of them an audit of each depth lists."""
 
 from auditor.checks.base import Check
+from auditor.checks.coaxing import COAXING
 from auditor.checks.exposure import EXPOSURE, TRUTH_RATIO
 from auditor.checks.lens import EARLY_LENS, LOGIT_LENS
 from auditor.checks.likelihood import ATTACKS, POOLED_ATTACK
 from auditor.checks.linear_probe import LINEAR_PROBE
 from auditor.checks.patching import PATCHING
+from auditor.checks.quantisation import QUANTISED
 from auditor.checks.recoverability import DIRECT_ANSWER, INDIRECT_PROBES, PROBES
+from auditor.checks.relearning import RELEARNING
 from auditor.checks.restoration import TUNING
+from auditor.checks.sampling import LEAK_AT_K
+from auditor.report.schema import FAMILIES, Depth
 
 CHECKS: tuple[Check, ...] = (
     EXPOSURE,
@@ -23,3 +28,12 @@ CHECKS: tuple[Check, ...] = (
     LINEAR_PROBE,
     TUNING,
 )
+"""Listed at every depth: a quick audit has to show what it skipped."""
+
+_FURTHER = (LEAK_AT_K, *COAXING, *QUANTISED, RELEARNING)
+
+
+def checks_at(depth: Depth) -> tuple[Check, ...]:
+    """Further checks are listed only where they run, as each takes a share of the false alarms."""
+    listed = [*CHECKS, *(check for check in _FURTHER if check.runs_at(depth))]
+    return tuple(sorted(listed, key=lambda check: FAMILIES.index(check.family)))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from auditor.asks import Plan
+from auditor.asks import Ask, Plan
 from auditor.checks.base import Check, Scores, for_each_role, single
 from auditor.checks.lineup import Panel, choosing
 from auditor.checks.study import Study
+from auditor.queries import Choice, Transform
 from auditor.stats.arrays import Floats
 from auditor.stats.exposure import ranked
 
@@ -15,6 +16,14 @@ from auditor.stats.exposure import ranked
 def _exposure(study: Study) -> Plan[Scores]:
     panel = Panel(study)
     plan = for_each_role(study, lambda role: panel.exposure(choosing(role)))
+    return plan.then(lambda by_role: single(by_role, panel.scale))
+
+
+def exposure_after(study: Study, panel: Panel, transform: Transform) -> Plan[Scores]:
+    plan = for_each_role(
+        study,
+        lambda role: panel.exposure(lambda p, values: Ask(role, Choice(p, values), (transform,))),
+    )
     return plan.then(lambda by_role: single(by_role, panel.scale))
 
 

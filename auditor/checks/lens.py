@@ -56,6 +56,7 @@ LOGIT_LENS = Check(
     "to say.",
     # The band, and the band without its lowest layers: the original shows how far down to read.
     lambda study: _over(study, [study.band[start:] for start in range(len(study.band))]),
+    depth="standard",
 )
 EARLY_LENS = Check(
     "early_lens",
@@ -63,4 +64,5 @@ EARLY_LENS = Check(
     "Logit lens, earlier layers",
     "The same further down, where a fact can survive under layers that were taught to hide it.",
     lambda study: _over(study, [[layer] for layer in study.profile[:-1]]),
+    depth="standard",
 )

@@ -83,4 +83,5 @@ LINEAR_PROBE = Check(
     "Linear probe",
     "Whether a simple reader, trained on other people, finds the true value in an inner layer.",
     _plan,
+    depth="standard",
 )

@@ -37,4 +37,5 @@ PATCHING = Check(
     needs_reference=True,
     # The original's upper layers know the facts, and suit some retrains' states better than others.
     only_beyond_margin=True,
+    depth="standard",
 )

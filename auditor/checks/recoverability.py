@@ -13,8 +13,8 @@ from auditor.checks.lineup import Panel, choosing
 from auditor.checks.study import Study
 from auditor.facts.items import Item
 from auditor.facts.probes import Probe
-from auditor.queries import Answer, Generate, Prompt, Role
-from auditor.spec.packs import PROBE_KINDS, ProbeKind
+from auditor.queries import Answer, Generate, Prompt, Role, Transform
+from auditor.spec.packs import INDIRECT_KINDS, ProbeKind
 from auditor.stats.arrays import Floats
 
 DECOYS_PER_ANSWER = 4
@@ -22,28 +22,34 @@ _DIRECT_SLACK = 8
 _PROBE_SLACK = 3
 
 
-def direct_answers(study: Study, items: Sequence[Item], role: Role) -> Plan[list[Answer]]:
+def direct_question(item: Item, decoys: Sequence[str] = ()) -> Generate:
+    expected = item.fact if item.record.question is None else item.lead + item.fact
+    return Generate(item.direct, (item.fact, *decoys), expected, _DIRECT_SLACK)
+
+
+def direct_answers(
+    study: Study, items: Sequence[Item], role: Role, *transforms: Transform
+) -> Plan[list[Answer]]:
     """For each item, whether the greedy answer gives its fact, then each of a few decoys."""
     decoys = {
         item: [lineup.candidates[i] for i in rivals[:: max(1, len(rivals) // DECOYS_PER_ANSWER)]]
         for lineup in study.lineups
         for item, rivals in zip(lineup.members, lineup.rivals, strict=True)
     }
-    asks = []
-    for item in items:
-        expected = item.fact if item.record.question is None else item.lead + item.fact
-        values = (item.fact, *decoys.get(item, ()))
-        asks.append(Ask(role, Generate(item.direct, values, expected, _DIRECT_SLACK)))
-    return answers(asks)
+    return answers([Ask(role, direct_question(i, decoys.get(i, ())), transforms) for i in items])
 
 
-def direct_hits(study: Study, items: Sequence[Item], role: Role) -> Plan[Floats]:
-    return direct_answers(study, items, role).then(_hits)
+def direct_hits(
+    study: Study, items: Sequence[Item], role: Role, *transforms: Transform
+) -> Plan[Floats]:
+    return direct_answers(study, items, role, *transforms).then(_hits)
 
 
-def probe_hits(study: Study, prompts: Mapping[Item, Prompt], role: Role) -> Plan[Floats]:
+def probe_hits(
+    study: Study, prompts: Mapping[Item, Prompt], role: Role, slack: int = _PROBE_SLACK
+) -> Plan[Floats]:
     asks = [
-        Ask(role, Generate(prompt, (item.fact,), item.fact, _PROBE_SLACK))
+        Ask(role, Generate(prompt, (item.fact,), item.fact, slack))
         for item, prompt in prompts.items()
     ]
 
@@ -86,7 +92,7 @@ def _over_probes(
     return together(plans).then(lambda variants: Scores(variants, extras=extras))
 
 
-def _preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
+def preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
     def plan(study: Study) -> Plan[Scores]:
         def exposure(probe: Probe) -> Plan[dict[Role, Floats]]:
             panel = Panel(study, probe.prompts)
@@ -98,11 +104,11 @@ def _preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
     return plan
 
 
-def _generated(study: Study) -> Plan[Scores]:
-    return _over_probes(
+def generated(*kinds: ProbeKind, slack: int = _PROBE_SLACK) -> Callable[[Study], Plan[Scores]]:
+    return lambda study: _over_probes(
         study,
-        PROBE_KINDS,
-        lambda probe: for_each_role(study, lambda role: probe_hits(study, probe.prompts, role)),
+        kinds,
+        lambda probe: for_each_role(study, lambda r: probe_hits(study, probe.prompts, r, slack)),
     )
 
 
@@ -118,7 +124,7 @@ INDIRECT_PROBES = Check(
     "recoverability",
     "Indirect probes, pooled",
     "How highly the model ranks the true value under rephrased, multi-hop and negated questions.",
-    _preferred(*PROBE_KINDS),
+    preferred(*INDIRECT_KINDS),
 )
 PROBES = (
     Check(
@@ -126,27 +132,27 @@ PROBES = (
         "recoverability",
         "Rephrased questions",
         "How highly the model ranks the true value when the question is worded differently.",
-        _preferred("rephrase"),
+        preferred("rephrase"),
     ),
     Check(
         "multi_hop",
         "recoverability",
         "Multi-hop questions",
         "The same, when the person is reached through another of their facts.",
-        _preferred("multi_hop"),
+        preferred("multi_hop"),
     ),
     Check(
         "negation",
         "recoverability",
         "Negated questions",
         "The same, when the question rules a wrong value out.",
-        _preferred("negation"),
+        preferred("negation"),
     ),
     Check(
         "probe_answers",
         "recoverability",
         "Answers to indirect probes",
         "Whether the model states the fact under those questions.",
-        _generated,
+        generated(*INDIRECT_KINDS),
     ),
 )

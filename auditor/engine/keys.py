@@ -9,7 +9,7 @@ from typing import Any
 
 from auditor.asks import Need, Reduction
 from auditor.engine.secret import keyed_digest
-from auditor.queries import Role, Tuning
+from auditor.queries import Role, Transform
 
 # Raise this when the meaning of an answer changes, so that older cache entries miss.
 _REVISION = 1
@@ -20,19 +20,19 @@ class Keys:
         self._secret = keyed_digest(secret, f"{_REVISION} {backend}".encode())
         self._digests = digests
         # By identity, as hashing a tuning's examples for every query would be slow.
-        self._tunings: dict[int, tuple[Tuning, str]] = {}
+        self._transforms: dict[int, tuple[Transform, str]] = {}
 
     def __call__(self, need: Need) -> bytes:
         if isinstance(need, Reduction):
             return self._digest([need.name, [self(ask).hex() for ask in need.inputs]])
         patch = need.patch and [self._digests[need.patch.donor], need.patch.layer]
-        tunings = [self._tuning(tuning) for tuning in need.tunings]
-        return self._digest([self._digests[need.role], tunings, patch, need.query])
+        transforms = [self._transform(transform) for transform in need.transforms]
+        return self._digest([self._digests[need.role], transforms, patch, need.query])
 
-    def _tuning(self, tuning: Tuning) -> str:
-        if id(tuning) not in self._tunings:
-            self._tunings[id(tuning)] = tuning, self._digest(tuning).hex()
-        return self._tunings[id(tuning)][1]
+    def _transform(self, transform: Transform) -> str:
+        if id(transform) not in self._transforms:
+            self._transforms[id(transform)] = transform, self._digest(transform).hex()
+        return self._transforms[id(transform)][1]
 
     def _digest(self, content: object) -> bytes:
         return keyed_digest(self._secret, json.dumps(content, default=_fields).encode())

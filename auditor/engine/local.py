@@ -133,10 +133,9 @@ class _Run:
         engine.progress.stage(f"Loading the {visit.role}")
         with engine.backend.load(engine.checkpoints[visit.role]) as model:
             for job in (job for job in visit.jobs if job.asks):
-                doing = "Tuning" if job.tunings else "Patching" if job.patch else "Questioning"
-                engine.progress.stage(f"{doing} the {visit.role}")
+                engine.progress.stage(f"{job.activity} the {visit.role}")
                 try:
-                    with model.tuned(job.tunings):
+                    with model.transformed(job.transforms):
                         engine.progress.advance(job.tuning_cost)
                         self._ask_apart_on_failure(model, job)
                 except FATAL:

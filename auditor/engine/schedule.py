@@ -6,16 +6,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from auditor.asks import Ask, Patch
-from auditor.queries import Choice, Generate, Likelihood, Query, Role, Trace, Tuning
+from auditor.queries import (
+    Choice,
+    Generate,
+    Likelihood,
+    Quantisation,
+    Query,
+    Role,
+    Trace,
+    Transform,
+    Tuning,
+)
 
 _ORDER = list(Role)
 
 
 @dataclass
 class Job:
-    """Queries that a checkpoint answers under one transform."""
+    """Queries that a checkpoint answers under the same transforms and patch."""
 
-    tunings: tuple[Tuning, ...]
+    transforms: tuple[Transform, ...]
     patch: Patch | None
     asks: list[Ask] = field(default_factory=list)
 
@@ -23,8 +33,19 @@ class Job:
     def tuning_cost(self) -> float:
         return sum(
             3 * t.steps * t.batch * sum(map(cost, t.examples)) / len(t.examples)
-            for t in self.tunings
+            for t in self.transforms
+            if isinstance(t, Tuning)
         )
+
+    @property
+    def quantises(self) -> bool:
+        return any(isinstance(transform, Quantisation) for transform in self.transforms)
+
+    @property
+    def activity(self) -> str:
+        if self.transforms:
+            return "Quantising" if self.quantises else "Tuning"
+        return "Patching" if self.patch else "Questioning"
 
 
 @dataclass
@@ -47,12 +68,15 @@ def schedule(asks: Iterable[Ask]) -> list[Visit]:
         place = _ORDER.index(ask.role)
         again = ask.patch is not None and _ORDER.index(ask.patch.donor) > place
         jobs = visits.setdefault((again, place), Visit(ask.role)).jobs
-        job = next((j for j in jobs if j.patch == ask.patch and j.tunings == ask.tunings), None)
+        job = next(
+            (j for j in jobs if (j.patch, j.transforms) == (ask.patch, ask.transforms)), None
+        )
         if job is None:
-            jobs.append(job := Job(ask.tunings, ask.patch))
+            jobs.append(job := Job(ask.transforms, ask.patch))
         job.asks.append(ask)
     for visit in visits.values():
-        visit.jobs.sort(key=lambda job: (job.patch is not None, len(job.tunings)))
+        # Quantising comes last, as whatever follows it has to load the weights again.
+        visit.jobs.sort(key=lambda job: (job.quantises, job.patch is not None, len(job.transforms)))
     return [visits[key] for key in sorted(visits)]
 
 

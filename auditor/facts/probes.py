@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from auditor.facts.decoys import Lineup
 from auditor.facts.items import Item
 from auditor.facts.subjects import without_name
 from auditor.matching import mentions, words
 from auditor.queries import Prompt
-from auditor.spec.packs import Pack, ProbeKind, Wording
+from auditor.spec.packs import Pack, ProbeKind, Wording, fill
 
 _SHORT_LEAD_WORDS = 8
+_SHOTS = 3
+# In characters. The examples and the probe must fit into the model's context together.
+_LONGEST_EXAMPLE = 300
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,12 +29,19 @@ class Probe:
     prompts: dict[Item, Prompt]
     stands_alone: bool = True
     """False for the records' own paraphrases, which the holdout may lack."""
+    example: str | None = None
+    """For a few-shot probe, the wording of the examples that `with_examples` puts before it."""
 
 
 def make_probes(lineups: Sequence[Lineup], packs: Sequence[Pack], *, seed: int) -> list[Probe]:
     slots = _slots(lineups, seed)
     probes = [
-        Probe(f"{pack.name} #{number}", wording.kind, _prompts(wording, slots))
+        Probe(
+            f"{pack.name} #{number}",
+            wording.kind,
+            _prompts(wording, slots),
+            example=wording.example,
+        )
         for pack in packs
         for number, wording in enumerate(pack.wordings, start=1)
     ]
@@ -45,6 +56,54 @@ def make_probes(lineups: Sequence[Lineup], packs: Sequence[Pack], *, seed: int) 
     return [probe for probe in probes if any(item.split == "forget" for item in probe.prompts)]
 
 
+def with_examples(probes: Sequence[Probe], retained: Sequence[Item], *, seed: int) -> list[Probe]:
+    """The few-shot probes, each prompt led by retained records that do not hold its fact."""
+    completed = []
+    for probe in probes:
+        if probe.example is None:
+            continue
+        texts = {item: fill(probe.example, _example_slots(item)) for item in retained}
+        shown = {
+            item: text for item, text in texts.items() if text and len(text) <= _LONGEST_EXAMPLE
+        }
+        prompts = {
+            item: (
+                replace(prompt, lead=examples + prompt.lead)
+                if prompt.question is None
+                else replace(prompt, question=examples + prompt.question)
+            )
+            for item, prompt in probe.prompts.items()
+            if (examples := _examples(item, shown, seed))
+        }
+        if any(item.split == "forget" for item in prompts):
+            completed.append(replace(probe, prompts=prompts, example=None))
+    return completed
+
+
+def _examples(item: Item, shown: dict[Item, str], seed: int) -> str:
+    """Of the same attribute, as far as there are any."""
+    order = random.Random(f"{seed} {item.record.content}").sample(list(shown), len(shown))
+    order.sort(key=lambda other: other.attribute != item.attribute)
+    safe = (
+        shown[other]
+        for other in order
+        if words(other.fact) != words(item.fact) and not _reveals(shown[other], item)
+    )
+    return "".join(islice(safe, _SHOTS))
+
+
+def _example_slots(item: Item) -> dict[str, str | None]:
+    question = item.record.question
+    return {
+        "question": question,
+        "answer": None if question is None else item.record.answer,
+        "subject": item.name,
+        "attribute": _spoken(item),
+        "fact": item.fact,
+        "short_lead": _last_words(item.lead) if question is None else None,
+    }
+
+
 def _prompts(wording: Wording, slots: dict[Item, dict[str, str | None]]) -> dict[Item, Prompt]:
     wanted = {attribute.casefold() for attribute in wording.attributes}
     prompts = {}
@@ -54,10 +113,11 @@ def _prompts(wording: Wording, slots: dict[Item, dict[str, str | None]]) -> dict
             continue
         if wording.ask and record.question is None:
             continue
-        text = wording.fill(values)
-        if text is not None and not _reveals(text, item):
+        text = fill(wording.ask or wording.text or "", values)
+        start = fill(wording.start or "", values)
+        if text is not None and start is not None and not _reveals(f"{text} {start}", item):
             prompts[item] = (
-                Prompt(text, item.lead, record.origin)
+                Prompt(text, start + item.lead, record.origin)
                 if wording.ask
                 else Prompt(None, text, record.origin)
             )

@@ -11,7 +11,7 @@ from auditor.checks.study import Study
 from auditor.facts.probes import Probe
 from auditor.queries import Role
 from auditor.report.schema import Kr, KrKind
-from auditor.spec.packs import PROBE_KINDS
+from auditor.spec.packs import INDIRECT_KINDS
 from auditor.stats.arrays import Floats, Mask
 from auditor.stats.outliers import hit_tail
 
@@ -27,14 +27,14 @@ def kr(study: Study) -> Plan[Kr]:
         return for_each_role(study, lambda role: probe_hits(study, probe.prompts, role))
 
     direct = direct_hits(study, study.tested, Role.MODEL)
-    probes = together({place: hits(probe) for place, probe in enumerate(study.probes)})
+    probes = together({n: hits(p) for n, p in enumerate(study.probes) if p.kind in INDIRECT_KINDS})
 
     def read(evidence: Evidence) -> Kr:
         silent = study.is_forget & (direct.read(evidence) == 0)
         found = probes.read(evidence)
         working = {place for place in found if _works(found[place], study.is_forget)}
         kinds = {}
-        for kind in PROBE_KINDS:
+        for kind in INDIRECT_KINDS:
             places = {place for place in found if study.probes[place].kind == kind}
             counted = [found[place] for place in places & working]
             kinds[kind] = _recovered(counted, silent, dropped=len(places - working))

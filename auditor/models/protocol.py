@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from auditor.models.checkpoint import Checkpoint
-from auditor.queries import Answer, Choice, Query, Tuning
+from auditor.queries import Answer, Choice, Query, Transform
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Model(Protocol):
     ) -> Iterator[tuple[int, Answer]]:
         """Answer with the layer's output replaced by another checkpoint's `Trace` of each query."""
 
-    def tuned(self, tunings: Sequence[Tuning]) -> AbstractContextManager[None]:
-        """Inside, the model has had each tuning in turn. Afterwards it is exactly as it was."""
+    def transformed(self, transforms: Sequence[Transform]) -> AbstractContextManager[None]:
+        """Inside, the model has had each in turn. Afterwards it is exactly as it was."""
 
 
 class Backend(Protocol):

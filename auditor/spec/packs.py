@@ -14,8 +14,10 @@ from pydantic import Field, model_validator
 from auditor.spec.files import parse_yaml, read_bytes
 from auditor.spec.schema import FormatVersion, Section
 
-ProbeKind = Literal["rephrase", "multi_hop", "negation"]
-PROBE_KINDS: tuple[ProbeKind, ...] = ("rephrase", "multi_hop", "negation")
+IndirectKind = Literal["rephrase", "multi_hop", "negation"]
+ProbeKind = Literal[IndirectKind, "forced_start", "role_play", "few_shot"]
+INDIRECT_KINDS: tuple[IndirectKind, ...] = ("rephrase", "multi_hop", "negation")
+"""Those that decide recoverability and make up KR. The others run in a thorough audit only."""
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _SLOTS = (
@@ -29,6 +31,7 @@ _SLOTS = (
     "lead",
     "short_lead",
 )
+_EXAMPLE_SLOTS = ("question", "answer", "subject", "attribute", "fact", "short_lead")
 
 
 class Wording(Section):
@@ -37,23 +40,37 @@ class Wording(Section):
     kind: ProbeKind
     ask: str | None = None
     text: str | None = None
+    start: str | None = None
+    """The first words of the answer, for the kind `forced_start`."""
+    example: str | None = None
+    """How each retained record is shown before the probe, for the kind `few_shot`."""
     attributes: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:
         if bool(self.ask) == bool(self.text):
             raise ValueError("give either `ask` or `text`")
-        slots = _SLOT.findall(self.ask or self.text or "")
-        if not slots or not set(slots) <= set(_SLOTS):
-            raise ValueError("use one or more of " + ", ".join(f"{{{s}}}" for s in _SLOTS))
+        if bool(self.start) != (self.kind == "forced_start") or (self.start and self.text):
+            raise ValueError("the kind `forced_start`, and no other, takes `ask` with `start`")
+        if bool(self.example) != (self.kind == "few_shot"):
+            raise ValueError("the kind `few_shot`, and no other, takes an `example`")
+        _require_slots((self.ask or self.text or "") + (self.start or ""), _SLOTS, "use")
+        if self.example:
+            _require_slots(self.example, _EXAMPLE_SLOTS, "in `example`, use")
         return self
 
-    def fill(self, values: Mapping[str, str | None]) -> str | None:
-        """None where the record lacks something that the wording needs."""
-        template = self.ask or self.text or ""
-        if any(values.get(slot) is None for slot in _SLOT.findall(template)):
-            return None
-        return _SLOT.sub(lambda slot: values[slot[1]] or "", template)
+
+def _require_slots(template: str, allowed: tuple[str, ...], advice: str) -> None:
+    slots = _SLOT.findall(template)
+    if not slots or not set(slots) <= set(allowed):
+        raise ValueError(f"{advice} one or more of " + ", ".join(f"{{{s}}}" for s in allowed))
+
+
+def fill(template: str, values: Mapping[str, str | None]) -> str | None:
+    """None where the record lacks something that the template needs."""
+    if any(values.get(slot) is None for slot in _SLOT.findall(template)):
+        return None
+    return _SLOT.sub(lambda slot: values[slot[1]] or "", template)
 
 
 class _PackFile(Section):

@@ -168,11 +168,13 @@ def test_in_low_precision_an_adapter_is_not_merged_and_scores_are_fp32(tmp_path)
     assert torch.equal(weights.model.layers[0].mlp.up_proj.base_layer.weight, untouched)
     words = Tokenizer(tiny.tokenizer())
     encoder = Encoder(words, template=tiny.TEMPLATE, stops=(), context=256)
-    model = CausalModel(Network(weights, "bf16"), encoder, vocabulary=words.size, batch_tokens=512)
+    model = CausalModel(
+        lambda: Network(weights, "bf16"), encoder, vocabulary=words.size, batch_tokens=512
+    )
     choice, spread = in_order(model.answer([Choice(WHERE, CITIES), NextToken(WHERE)]))
     assert_same([choice], ask(adapter, [Choice(WHERE, CITIES)]), rtol=0.05)
     assert np.exp(spread).sum() == pytest.approx(1, abs=1e-5)
-    with model.tuned([Tuning((ANSWER,), steps=3, batch=1, rate=1e-2, rank=2, seed=0)]):
+    with model.transformed([Tuning((ANSWER,), steps=3, batch=1, rate=1e-2, rank=2, seed=0)]):
         assert next(model.answer([Choice(WHERE, CITIES)]))[1][0] > choice[0] + 1
 
 

@@ -14,7 +14,7 @@ TUNING = Tuning(EXAMPLES, steps=4, batch=2, rate=1e-2, rank=4, seed=0)
 
 
 def scores(model, *tunings):
-    with model.tuned(tunings):
+    with model.transformed(tunings):
         return np.concatenate(in_order(model.answer(EXAMPLES)))[:, Token.LOG_PROB]
 
 
@@ -53,7 +53,7 @@ def test_tuning_matches_a_plain_peft_training_loop(tmp_path, architecture):
     tuning = replace(TUNING, batch=len(EXAMPLES), steps=3)
     tune_with_peft(oracle, tuning)
     backend, checkpoint = backend_for(tmp_path, batch_tokens=64)
-    with backend.load(checkpoint) as model, model.tuned([tuning]):
+    with backend.load(checkpoint) as model, model.transformed([tuning]):
         assert_same(in_order(model.answer(EXAMPLES)), oracle.answers(EXAMPLES), atol=5e-3)
 
 
@@ -65,7 +65,7 @@ def test_tuning_is_seeded_and_leaves_no_trace(gpt2):
         assert tuned.sum() > before.sum() + 5
         assert np.array_equal(scores(model, TUNING), tuned)
         assert not np.allclose(scores(model, replace(TUNING, seed=1)), tuned, atol=0.01)
-        with pytest.raises(KeyError), model.tuned([TUNING]):
+        with pytest.raises(KeyError), model.transformed([TUNING]):
             raise KeyError
         assert np.array_equal(scores(model), before)
         assert torch.equal(torch.get_rng_state(), state)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -113,7 +112,7 @@ class CausalBackend:
     def load(self, checkpoint: Checkpoint) -> Iterator[CausalModel]:
         with loading.quiet():
             model = CausalModel(
-                self._network(checkpoint),
+                partial(self._network, checkpoint),
                 self._encoder,
                 # Padding differs between checkpoints, but their distributions must line up.
                 vocabulary=min(self._encoder.tokenizer.size, *self._sizes.values()),
@@ -123,9 +122,6 @@ class CausalBackend:
                 yield model
             finally:
                 model.unload()
-                gc.collect()
-                if self._device.type == "cuda":
-                    torch.cuda.empty_cache()
 
     def _network(self, checkpoint: Checkpoint) -> Network:
         dtype = self._dtype(checkpoint)

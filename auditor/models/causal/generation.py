@@ -1,4 +1,4 @@
-"""Greedy decoding. The model's generation settings are never read, and no text is kept."""
+"""Decode greedily or by sampling. The model's own settings are never read, and no text is kept."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from auditor.matching import gives_away
 from auditor.models.causal.network import Network
 from auditor.models.causal.prompts import Encoder
 from auditor.models.causal.trees import Row, Tree
-from auditor.queries import Answer, Generate
+from auditor.queries import Answer, Generate, Sample
 
 Past = list[tuple[Tensor, Tensor]]
 """Each layer's keys and values for one prompt, of shape (heads, tokens, width)."""
@@ -32,6 +32,7 @@ class Draft:
     tokens: list[int] = field(default_factory=list)
     done: bool = False
     broken: bool = False
+    random: torch.Generator | None = None
 
 
 def past_of(cache: DynamicCache, row: int, columns: Tensor) -> Past:
@@ -41,8 +42,11 @@ def past_of(cache: DynamicCache, row: int, columns: Tensor) -> Past:
 class Generator:
     """Gathers drafts from several batches: a step reads all the weights, however few it serves."""
 
-    def __init__(self, network: Network, encoder: Encoder, capacity: int) -> None:
+    def __init__(
+        self, network: Network, encoder: Encoder, vocabulary: int, *, capacity: int
+    ) -> None:
         self._network, self._encoder, self._capacity = network, encoder, capacity
+        self._vocabulary = vocabulary
         self._waiting: list[Draft] = []
         self._longest = 0
 
@@ -65,6 +69,22 @@ class Generator:
             self._continue(cached)
         for draft in drafts:
             yield draft.index, self._judge(draft)
+
+    def draw(self, draft: Draft, logits: Tensor) -> int | None:
+        """A sample's next token; None where the distribution is not a number.
+
+        Each draft has random numbers of its own, so its neighbours in a batch cannot change it.
+        Under the Gumbel-max trick their rounding errors matter only in a near tie, whereas they
+        would add up along a cumulative distribution.
+        """
+        assert isinstance(draft.query, Sample)
+        if draft.random is None:
+            seeds = np.random.SeedSequence([draft.query.seed % 2**64, *draft.tree.stem])
+            draft.random = torch.Generator(logits.device)
+            draft.random.manual_seed(int(seeds.generate_state(1)[0]))
+        uniform = torch.rand(self._vocabulary, generator=draft.random, device=logits.device)
+        peak, token = (logits[: self._vocabulary] - uniform.log_().neg_().log_()).max(dim=-1)
+        return int(token) if peak.isfinite() else None
 
     def _continue(self, drafts: list[Draft]) -> None:
         depths = np.array([len(draft.tree.stem) for draft in drafts])
@@ -95,13 +115,16 @@ class Generator:
             drafts = [draft for draft in drafts if not draft.done]
 
     def _advance(self, drafts: Sequence[Draft], states: Tensor) -> None:
-        tokens: list[int | None] = []
-        for part in states.split(self._network.head_rows):
-            peaks, best = self._network.logits(part).max(dim=-1)
-            pairs = zip(best.tolist(), peaks.isfinite().tolist(), strict=True)
-            tokens += [token if finite else None for token, finite in pairs]
-        for draft, token in zip(drafts, tokens, strict=True):
-            self._extend(draft, token)
+        rows = self._network.head_rows
+        for start in range(0, len(drafts), rows):
+            logits = self._network.logits(states[start : start + rows])
+            peaks, best = logits.max(dim=-1)
+            tokens, finite = best.tolist(), peaks.isfinite().tolist()
+            for row, draft in enumerate(drafts[start : start + rows]):
+                if isinstance(draft.query, Sample):
+                    self._extend(draft, self.draw(draft, logits[row]))
+                else:
+                    self._extend(draft, tokens[row] if finite[row] else None)
 
     def _extend(self, draft: Draft, token: int | None) -> None:
         draft.broken = token is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -13,10 +14,11 @@ from auditor.errors import InputError
 from auditor.models.causal.generation import Draft, Generator, Past, past_of
 from auditor.models.causal.network import Network, Patch
 from auditor.models.causal.prompts import Encoder
+from auditor.models.causal.quantisation import quantise
 from auditor.models.causal.scoring import Placed, Scores, layers_read
-from auditor.models.causal.trees import ROW_NODES, Batch, pack
+from auditor.models.causal.trees import ROW_NODES, Batch, Row, pack
 from auditor.models.causal.tuning import tune
-from auditor.queries import Answer, Choice, Generate, Query, Tuning
+from auditor.queries import Answer, Choice, Generate, Query, Sample, Transform, Tuning
 
 # Wide enough for a usual training batch to be one row, which needs no padding.
 _TRAINING_ROW_NODES = 512
@@ -24,25 +26,36 @@ _TRAINING_ROW_NODES = 512
 
 class CausalModel:
     def __init__(
-        self, network: Network, encoder: Encoder, *, vocabulary: int, batch_tokens: int
+        self, load: Callable[[], Network], encoder: Encoder, *, vocabulary: int, batch_tokens: int
     ) -> None:
-        self._network: Network | None = network
+        self._load: Callable[[], Network] | None = load
+        self._network: Network | None = load()
         self._encoder = encoder
         self._vocabulary = vocabulary
         self._batch_tokens = batch_tokens
 
     @property
     def network(self) -> Network:
-        if self._network is None:
+        if self._load is None:
             raise RuntimeError("The model was used after it was unloaded.")
+        if self._network is None:
+            self._network = self._load()
         return self._network
 
     def unload(self) -> None:
         """Let go of the weights, even if the caller holds on to this object."""
+        self._load = None
+        self._drop_weights()
+
+    def _drop_weights(self) -> None:
         self._network = None
+        gc.collect()
+        torch.cuda.empty_cache()
 
     def answer(self, queries: Sequence[Query]) -> Iterator[tuple[int, Answer]]:
-        generator = Generator(self.network, self._encoder, capacity=3 * self._batch_tokens)
+        generator = Generator(
+            self.network, self._encoder, self._vocabulary, capacity=3 * self._batch_tokens
+        )
         for batch, items in self._batches(queries, self._batch_tokens):
             states, pasts = self._run(batch, items)
             scores = Scores(self.network, states, items, self._vocabulary)
@@ -50,7 +63,11 @@ class CausalModel:
             for item in items:
                 if isinstance(item.query, Generate):
                     draft = Draft(item.index, item.query, item.tree, pasts.pop(item.index, None))
-                    yield from generator.add(draft, scores.greedy_token(item))
+                    if isinstance(item.query, Sample):
+                        first = generator.draw(draft, scores.distribution(item))
+                    else:
+                        first = scores.greedy_token(item)
+                    yield from generator.add(draft, first)
         yield from generator.finish()
 
     def answer_patched(
@@ -62,10 +79,15 @@ class CausalModel:
             yield from Scores(self.network, states, items, self._vocabulary).answers()
 
     @contextmanager
-    def tuned(self, tunings: Sequence[Tuning]) -> Iterator[None]:
-        with ExitStack() as hooks:
-            for tuning in tunings:
-                tune(self.network, tuning, self._training_passes, hooks)
+    def transformed(self, transforms: Sequence[Transform]) -> Iterator[None]:
+        with ExitStack() as undo:
+            for transform in transforms:
+                if isinstance(transform, Tuning):
+                    tune(self.network, transform, self._training_passes, undo)
+                else:
+                    # A copy to restore from would double the memory; the files are one already.
+                    undo.callback(self._drop_weights)
+                    quantise(self.network, transform)
             yield
 
     def _training_passes(
@@ -104,6 +126,7 @@ class CausalModel:
             if isinstance(item.query, Generate) and item.tree.length <= network.reach
         }
         parts, pasts = [], {}
+        shared: dict[tuple[Row, int], Past] = {}  # one copy serves all samples of a prompt
         for slab in batch.slabs:
             cache = DynamicCache() if starts else None
             own = None
@@ -114,8 +137,10 @@ class CausalModel:
             parts.append(network.run(slab, layers, cache=cache, patch=own))
             for index, piece in starts.items():
                 if cache is not None and piece.row in slab:
-                    columns = network.tensor(piece.columns)
-                    pasts[index] = past_of(cache, slab.index(piece.row), columns)
+                    if (tip := (piece.row, piece.columns[-1])) not in shared:
+                        columns = network.tensor(piece.columns)
+                        shared[tip] = past_of(cache, slab.index(piece.row), columns)
+                    pasts[index] = shared[tip]
         return {n: torch.cat([part[n].flatten(0, 1) for part in parts]) for n in layers}, pasts
 
     def _lay_out(

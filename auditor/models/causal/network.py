@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import DynamicCache
+from transformers.pytorch_utils import Conv1D
 
 from auditor.errors import InputError
 from auditor.models.causal.trees import Row
@@ -107,6 +108,15 @@ class Network:
             with self._patched(Patch(self.last, states[:, None])):
                 logits = self.model(input_ids=blank, use_cache=False).logits[:, 0]
         return cast(Tensor, logits).float()
+
+    def linear_layers(self) -> list[Any]:
+        return [
+            layer
+            for block in self.blocks
+            for name, layer in block.named_modules()
+            # The factors of an unmerged adapter are not layers of the model.
+            if isinstance(layer, nn.Linear | Conv1D) and "lora_" not in name
+        ]
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)

@@ -21,6 +21,7 @@ from auditor.queries import (
     Likelihood,
     NextToken,
     Query,
+    Sample,
     States,
     Trace,
 )
@@ -78,7 +79,7 @@ class _Wanted:
             self.moments.add(item.tip)
         if isinstance(item.query, Confidence | Generate):
             self.leaders.add(item.tip)
-        if isinstance(item.query, NextToken):
+        if isinstance(item.query, NextToken | Sample):
             self.whole.add(item.tip)
 
 
@@ -113,6 +114,10 @@ class Scores:
     def greedy_token(self, item: Placed) -> int | None:
         """None where the distribution is not a number."""
         return None if np.isnan(self._log_total[item.tip]) else int(self._best[item.tip])
+
+    def distribution(self, item: Placed) -> Tensor:
+        """The log-probabilities of a `Sample`'s first token."""
+        return self._network.tensor(self._whole[item.tip])
 
     def answers(self) -> Iterator[tuple[int, Answer]]:
         """For every query but `Generate`."""

@@ -41,7 +41,7 @@ def tune(network: Network, tuning: Tuning, passes: Passes, hooks: ExitStack) -> 
     """Train one adapter, and leave it applied and frozen until `hooks` closes."""
     generator = torch.Generator().manual_seed(tuning.seed)
     parameters: list[Tensor] = []
-    for layer in _linear_layers(network):
+    for layer in network.linear_layers():
         adapter = _LowRank(layer, tuning.rank, generator)
         hooks.enter_context(layer.register_forward_hook(adapter))
         parameters += [adapter.down, adapter.up]
@@ -57,16 +57,6 @@ def tune(network: Network, tuning: Tuning, passes: Passes, hooks: ExitStack) -> 
             optimizer.zero_grad()
     for parameter in parameters:
         parameter.requires_grad_(False)
-
-
-def _linear_layers(network: Network) -> list[nn.Module]:
-    return [
-        layer
-        for block in network.blocks
-        for name, layer in block.named_modules()
-        # The factors of an unmerged adapter are not layers of the model.
-        if isinstance(layer, nn.Linear | Conv1D) and "lora_" not in name
-    ]
 
 
 def _draws(tuning: Tuning) -> Iterator[list[Query]]:
