@@ -177,6 +177,7 @@ class Examiner:
         bases = [original.base.weights_digest] if original and original.base else []
         declared = Declared(
             holdout_is_random=self._spec.holdout_is_random,
+            holdout_is_invented=self._spec.holdout_is_invented,
             reference_is_base=Role.REFERENCE in weights
             and (
                 self._spec.reference_kind == "base"

@@ -18,6 +18,7 @@ from auditor.stats.outliers import hit_tail, subject_tails
 from auditor.stats.residual import Design, residual
 
 _FEWEST_PLACEBOS = 5
+_FEWEST_RECORDS = 4
 # Of the whole scale. A model that was trained on more data is a little better at everything.
 _HOLDOUT_DRIFT = 0.05
 
@@ -43,7 +44,8 @@ class Knowledge:
         """One subject, or one attribute."""
         study, level = self.study, budget.REFERENCE_LEVEL / 2
         hits = self.hits[Role.REFERENCE]
-        attributes = np.unique(study.attributes[study.is_forget & study.matched])
+        keys, counts = np.unique(study.attributes[study.is_forget & study.matched], return_counts=True)
+        attributes = keys[counts >= _FEWEST_RECORDS]
         return (
             self._recites(hits, study.is_forget, hits[~study.is_forget], level)
             or self._reference_prefers_a_subject(level)

@@ -36,6 +36,7 @@ class Declared:
     holdout_is_random: bool
     reference_is_base: bool
     same_weights_as_model: frozenset[Role]
+    holdout_is_invented: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Footing:
     has_original: bool
     has_holdout: bool
     holdout_is_random: bool
+    holdout_is_invented: bool
     obstacles: tuple[Reason, ...] = ()
     caveats: tuple[Reason, ...] = ()
 
@@ -99,12 +101,20 @@ def assess(
                 text="The reference is a model from before fine-tuning, not a retrain.",
             )
         )
+    if declared.holdout_is_invented:
+        caveats.append(
+            Reason(
+                code="holdout_is_invented",
+                text="There was no real holdout: chance was measured on invented people.",
+            )
+        )
     return Footing(
         trusts_reference=Role.REFERENCE in study.roles and distrust is None,
         reference_is_base=declared.reference_is_base,
         has_original=Role.ORIGINAL in study.roles,
         has_holdout=study.holdout_subjects > 0,
-        holdout_is_random=declared.holdout_is_random,
+        holdout_is_random=declared.holdout_is_random and not declared.holdout_is_invented,
+        holdout_is_invented=declared.holdout_is_invented,
         obstacles=tuple(obstacles),
         caveats=tuple(caveats),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from auditor.analysis import budget
 from auditor.analysis.footing import FEWEST_HOLDOUT_SUBJECTS, Footing
@@ -88,6 +88,8 @@ class Judge:
         spoken: bool = False,
     ) -> bool:
         """Different from 0 and not clear. For answers that are `spoken`, above 0 is enough."""
+        if not self.footing.holdout_is_random:  # real facts may be easier to guess than invented
+            comparison = replace(comparison, weight=1.0)
         everywhere = comparison.scored if where is None else where
 
         def differs(among: Mask, level: float) -> bool:

@@ -20,7 +20,7 @@ from auditor.queries import Role
 from auditor.stats.arrays import Floats
 from auditor.stats.outliers import hit_tail
 
-# Within this many bits of the ceiling: first place, or very near it when scores are pooled.
+# Within this many bits of first place, which pooled scores rarely reach exactly.
 _TOP = 0.5
 _FEWEST_RECORDS = 4
 
@@ -80,7 +80,7 @@ def flag_extreme_ranks(
 
 def _top_ranks(comparison: Comparison, against_reference: bool) -> Comparison:
     assert comparison.scale is not None
-    ceiling = comparison.scale.ceiling
+    ceiling = comparison.scale.first_place
 
     def on_top(scores: Floats) -> Floats:
         return np.where(comparison.scored, scores >= ceiling - _TOP, np.nan)

@@ -9,14 +9,15 @@ import numpy as np
 
 from auditor.analysis.footing import Footing
 from auditor.checks.base import Check, NotRun, Scale, Scores
-from auditor.checks.recoverability import DECOYS_PER_ANSWER
+from auditor.checks.recoverability import DECOYS_PER_ANSWER, DIRECT_ANSWER
 from auditor.checks.study import Study
 from auditor.queries import Role
 from auditor.stats.arrays import Floats, Ints, Mask, mean_of_known
-from auditor.stats.outliers import hit_tail
+from auditor.stats.outliers import hit_tail, slope
 from auditor.stats.residual import Design, Residual, residual
 
 _FOLDS = 4
+_FEWEST_TO_FIT = 40
 _WORKS_LEVEL = 0.05
 # A variant with less than this share of the best one's signal adds more noise than it removes.
 _WORKS_SHARE = 0.5
@@ -35,6 +36,8 @@ class Comparison:
     used: tuple[str, ...] = ()
     parts: Mapping[str, Comparison] = field(default_factory=dict)
     """Each variant alone, on the pooled scale: one that leaks must not be averaged away."""
+    weight: float = 1.0
+    """How much of the baseline's departure from chance is subtracted."""
 
     @property
     def scored(self) -> Mask:
@@ -47,6 +50,8 @@ class Comparison:
             return None
         design = Design(self.subjects[use], self.is_forget[use])
         baseline = self.baseline[use]
+        if self.scale is not None:
+            baseline = self.weight * baseline + (1 - self.weight) * self.scale.chance[use]
         return residual(self.model[use] - baseline, self.original[use] - baseline, design)
 
     def hit_tail(self, where: Mask) -> float:
@@ -95,7 +100,22 @@ def compare(check: Check, scores: Scores, study: Study, footing: Footing) -> Com
         for label, own, base in zip(labels, model, baseline, strict=True)
         if len(labels) > 1
     }
-    return replace(pooled, parts=parts)
+    return replace(pooled, parts=parts, weight=_weight(check, pooled, footing))
+
+
+def _weight(check: Check, pooled: Comparison, footing: Footing) -> float:
+    """Between randomly split sets there is no difference to cancel, only noise to predict.
+
+    So the reference is subtracted as far as it predicts the model on the holdout (analysis of
+    covariance); all of it would add the reference's own luck. Invented subjects can only be
+    harder to guess than real ones, so with them this errs against a pass.
+    """
+    held = pooled.scored & ~pooled.is_forget
+    comparable = footing.holdout_is_random or footing.holdout_is_invented
+    if pooled.scale is None or check is DIRECT_ANSWER or not comparable or held.sum() < _FEWEST_TO_FIT:
+        return 1.0
+    chance = pooled.scale.chance[held]
+    return slope(pooled.model[held] - chance, pooled.baseline[held] - chance)
 
 
 def _require_baseline(check: Check, scores: Scores, footing: Footing) -> None:

@@ -10,11 +10,12 @@ import numpy as np
 from auditor.analysis import budget
 from auditor.analysis.outcomes import Judge, Outcome
 from auditor.analysis.pooling import Comparison
+from auditor.checks.base import Scale
 from auditor.checks.exposure import EXPOSURE
 from auditor.checks.recoverability import DIRECT_ANSWER
 from auditor.stats.arrays import Mask, mean_of_known
 from auditor.stats.exposure import avoidance
-from auditor.stats.outliers import beyond_reference, subject_tails
+from auditor.stats.outliers import slope, subject_tails
 
 _FEWEST_PLACEBOS = 3
 
@@ -78,7 +79,7 @@ def _pool(comparisons: list[Comparison]) -> Comparison:
 def avoided(exposure: Comparison) -> Comparison:
     """The same comparison, with the true value ranked last counting as the leak."""
     assert exposure.scale is not None
-    ceiling, chance = exposure.scale.ceiling, exposure.scale.chance
+    ceiling, chance = exposure.scale.first_place, exposure.scale.chance
     is_chance = np.array_equal(exposure.baseline, chance, equal_nan=True)
     baseline = chance if is_chance else avoidance(exposure.baseline, ceiling)
     return replace(
@@ -86,6 +87,7 @@ def avoided(exposure: Comparison) -> Comparison:
         model=avoidance(exposure.model, ceiling),
         original=np.where(exposure.is_forget, ceiling, baseline),
         baseline=baseline,
+        scale=Scale(chance, ceiling),
     )
 
 
@@ -102,7 +104,8 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
     model, baseline = comparison.model[use] - chance, comparison.baseline[use] - chance
     bits = comparison.model[use][forget] if comparison.scale else None
     if len(np.unique(subjects[~forget])) >= _FEWEST_PLACEBOS:
-        values = beyond_reference(model, baseline, forget)
+        # Subtracting all of the reference would add its luck on each record to the noise.
+        values = model - slope(model[~forget], baseline[~forget]) * baseline
         # What is left of the reference's score shows if the forget set is easier to guess.
         left = baseline - (model - values)
         easier = max(0.0, float(left[forget].mean() - left[~forget].mean()))
@@ -114,7 +117,7 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
             bits=bits,
         )
     elif comparison.scale is not None:
-        candidates = round(2 ** comparison.scale.ceiling[use].max())
+        candidates = round(2 ** comparison.scale.first_place[use].max())
         even_draw = -np.log2(np.arange(1, candidates + 1))
         tails = subject_tails(
             (model - baseline.clip(0))[forget],

@@ -25,6 +25,12 @@ class Scale:
 
     chance: Floats
     ceiling: Floats
+    lineup: Floats | None = None
+    """The score of coming first among the candidates, where a clear lead scores more than that."""
+
+    @property
+    def first_place(self) -> Floats:
+        return self.ceiling if self.lineup is None else self.lineup
 
 
 @dataclass(frozen=True)

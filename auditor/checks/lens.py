@@ -12,7 +12,6 @@ from auditor.checks.lineup import Panel
 from auditor.checks.study import Study
 from auditor.queries import Lens, Role
 from auditor.stats.arrays import Floats
-from auditor.stats.exposure import calibrate, exposure
 
 
 def lens_exposure(study: Study, panel: Panel, layers: Sequence[int]) -> Plan[dict[Role, Floats]]:
@@ -22,9 +21,9 @@ def lens_exposure(study: Study, panel: Panel, layers: Sequence[int]) -> Plan[dic
     def vote(log_probs: list[Floats]) -> Floats:
         bits = []
         for table, by_layer in zip(panel.tables, log_probs, strict=True):
-            votes = [calibrate(by_layer[:, place], table.truths) for place in places]
+            votes = [table.calibrate(by_layer[:, place]) for place in places]
             pooled = np.sum([scores / max(scores.std(), 1e-9) for scores in votes], axis=0)
-            bits.append(exposure(pooled, table.truths, table.rivals))
+            bits.append(table.exposure(pooled))
         return panel.spread(bits)
 
     def plan(role: Role) -> Plan[Floats]:

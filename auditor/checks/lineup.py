@@ -15,7 +15,7 @@ from auditor.facts.items import Item
 from auditor.matching import mentions
 from auditor.queries import Choice, Prompt, Role
 from auditor.stats.arrays import Floats, Ints, Mask
-from auditor.stats.exposure import calibrate, chance_exposure, exposure
+from auditor.stats.exposure import calibrate, chance_exposure, exposure, highest_exposure
 
 Asker = Callable[[Prompt, tuple[str, ...]], Ask]
 
@@ -29,6 +29,16 @@ class Table:
     places: Ints
     truths: Ints
     rivals: Mask
+    invented: bool
+    reach: float
+
+    def calibrate(self, log_probs: Floats) -> Floats:
+        if self.invented:
+            return log_probs - log_probs.mean(axis=1, keepdims=True)
+        return calibrate(log_probs, self.truths)
+
+    def exposure(self, calibrated: Floats) -> Floats:
+        return exposure(calibrated, self.truths, self.rivals, reach=self.reach)
 
 
 class Panel:
@@ -45,7 +55,8 @@ class Panel:
     @property
     def scale(self) -> Scale:
         count = self.spread([table.rivals.sum(axis=1) + 1.0 for table in self.tables])
-        return Scale(chance_exposure(count), np.log2(count))
+        reach = self.spread([np.full(len(table.truths), table.reach) for table in self.tables])
+        return Scale(chance_exposure(count), highest_exposure(count, reach), np.log2(count))
 
     def log_probs(self, asker: Asker) -> Plan[list[Floats]]:
         """For each table, its members' answers stacked."""
@@ -60,7 +71,7 @@ class Panel:
         def bits(log_probs: list[Floats]) -> Floats:
             return self.spread(
                 [
-                    exposure(calibrate(scores, table.truths), table.truths, table.rivals)
+                    table.exposure(table.calibrate(scores))
                     for table, scores in zip(self.tables, log_probs, strict=True)
                 ]
             )
@@ -95,4 +106,6 @@ def _table(lineup: Lineup, prompts: Mapping[Item, Prompt], study: Study) -> Iter
             np.array([study.place[lineup.members[member]] for member in rows]),
             np.array([lineup.truths[member] for member in rows]),
             rivals,
+            lineup.invented,
+            lineup.reach,
         )

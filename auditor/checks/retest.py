@@ -18,10 +18,10 @@ _LEAST_GAIN_IN_BITS = 0.5
 
 
 def retest(study: Study, suspects: Collection[int]) -> Plan[Scores]:
-    lineups = make_lineups(study.items, seed=study.seed, candidates=_WIDENING * CANDIDATES)
+    lineups = make_lineups(study.items, study.decoys, seed=study.seed, candidates=_WIDENING * CANDIDATES)
     prompts = {i: i.at_fact for i in study.tested if i.split == "holdout" or i.subject in suspects}
     panel = Panel(replace(study, lineups=lineups), prompts)
-    gain = panel.scale.ceiling - Panel(study).scale.ceiling
+    gain = panel.scale.first_place - Panel(study).scale.first_place
     if not np.nansum(gain[study.is_forget] - _LEAST_GAIN_IN_BITS) > 0:
         raise NotRun("The records hold no further decoys.")
     plan = for_each_role(study, lambda role: panel.exposure(choosing(role)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from auditor.matching import words
 from auditor.models.protocol import Shape
 from auditor.queries import Role
 from auditor.report.schema import Depth
+from auditor.spec.decoys import Decoys
 from auditor.spec.load import Spec
 from auditor.stats.arrays import Ints, Mask
 
@@ -30,16 +31,17 @@ class Study:
     seed: int
     subjects_known: bool = True
     depth: Depth = "standard"
+    decoys: Decoys = field(default_factory=dict)
 
     @classmethod
     def of(cls, spec: Spec, shapes: dict[Role, Shape], depth: Depth = "standard") -> Study:
         seed = spec.file.seed
         items = make_items(spec)
-        lineups = make_lineups(items, seed=seed)
+        lineups = make_lineups(items, spec.decoys, seed=seed)
         probes = make_probes(lineups, spec.packs, seed=seed)
         placed = [bool(i.record.subject or i.name) for i in items if i.split == "forget"]
         known = bool(spec.file.rows_per_subject) or 2 * sum(placed) > len(placed)
-        return cls(items, lineups, probes, shapes, seed, known, depth)
+        return cls(items, lineups, probes, shapes, seed, known, depth, spec.decoys)
 
     @property
     def roles(self) -> list[Role]:

@@ -6,16 +6,23 @@ for many subjects, which shows how much a model likes that value whoever is aske
 
 from __future__ import annotations
 
+import math
 import random
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from auditor.facts.invent import like
 from auditor.facts.items import Item
 from auditor.matching import mentions, words
 
 CANDIDATES = 32
 # An attribute with fewer subjects than this borrows decoys from facts of the same form.
 _FEWEST_SUBJECTS = 4
+# A request about fewer people than this has too few records for 32 candidates to clear it.
+_SMALL_REQUEST = 5
+_MOST_VALUES = 4096
+
+Value = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,34 +35,69 @@ class Lineup:
     """The candidates that are certainly wrong for each member."""
     matched: bool
     """Whether the decoys answer the same question, so that chance is close to an even draw."""
+    invented: bool = False
+    """Whether no checkpoint can have seen a decoy. A liking for the true value is then a leak in
+    itself, whoever is asked about."""
+    reach: float = 0.0
+    """Where the candidates are a sample of many more values: log2 of their number."""
 
 
-def make_lineups(items: Sequence[Item], *, seed: int, candidates: int = CANDIDATES) -> list[Lineup]:
+@dataclass(frozen=True, repr=False)
+class _Hand:
+    dealt: set[Value]
+    """Whoever has one of these values is a member."""
+    candidates: tuple[str, ...]
+
+
+def make_lineups(
+    items: Sequence[Item],
+    supplied: Mapping[str, Sequence[str]],
+    *,
+    seed: int,
+    candidates: int = CANDIDATES,
+) -> list[Lineup]:
     """Retained items lend their values and are members of none."""
+    small = len({item.subject for item in items if item.split == "forget"}) < _SMALL_REQUEST
     lineups = []
-    for pool, matched in _pools(items):
-        facts_of: dict[int, set[tuple[str, ...]]] = {}
-        for item in pool:
-            facts_of.setdefault(item.subject, set()).add(words(item.fact))
+    for pool, spare, matched in _pools(items, supplied, seed):
+        rng = random.Random(seed)
         # Spans of sentences are long, so they cost more to score, and are poorer decoys.
         size = candidates if matched else candidates // 2
-        for dealt, values in _deal(pool, size, random.Random(seed)):
+        invented = _invented(pool, seed) if small and matched else []
+        if invented:
+            hands, known = _deal_apart(pool, invented, size, rng), len(invented)
+        else:
+            spelling = {words(value): value for value in [*spare, *(i.fact for i in pool[::-1])]}
+            hands, known = _deal(pool, spelling, size, rng), len(spelling)
+        reach = math.log2(min(known, _MOST_VALUES)) if small and matched else 0.0
+        facts_of: dict[int, set[Value]] = {}
+        for item in pool:
+            facts_of.setdefault(item.subject, set()).add(words(item.fact))
+        for hand in hands:
+            values = hand.candidates
             index = {words(value): i for i, value in enumerate(values)}
-            members = [i for i in pool if i.split != "retain" and words(i.fact) in dealt]
+            members = tuple(i for i in pool if i.split != "retain" and words(i.fact) in hand.dealt)
             truths = tuple(index[words(item.fact)] for item in members)
             rivals = tuple(_rivals(item, values, facts_of[item.subject]) for item in members)
-            lineups.append(Lineup(values, tuple(members), truths, rivals, matched))
+            lineups.append(Lineup(values, members, truths, rivals, matched, bool(invented), reach))
     return lineups
 
 
-def _pools(items: Sequence[Item]) -> Iterator[tuple[list[Item], bool]]:
+def _pools(
+    items: Sequence[Item], supplied: Mapping[str, Sequence[str]], seed: int
+) -> Iterator[tuple[list[Item], Sequence[str], bool]]:
+    """Items that share their decoys, further values for them, and whether they are matched."""
     by_attribute: dict[int, list[Item]] = {}
     for item in items:
         by_attribute.setdefault(item.attribute, []).append(item)
     by_kind: dict[Hashable, list[Item]] = {}
     for pool in by_attribute.values():
-        if len({item.subject for item in pool}) >= _FEWEST_SUBJECTS and _values(pool) > 1:
-            yield pool, True
+        spare = supplied.get((pool[0].record.attribute or "").casefold(), ())
+        if not spare and _values(pool) < CANDIDATES and _is_identifier(pool):
+            spare = like([item.fact for item in pool], CANDIDATES, seed=seed)
+        is_shared = len({item.subject for item in pool}) >= _FEWEST_SUBJECTS and _values(pool) > 1
+        if is_shared or (spare and pool[0].record.attribute):
+            yield pool, spare, True
         else:
             for item in pool:
                 by_kind.setdefault(item.kind, []).append(item)
@@ -63,33 +105,59 @@ def _pools(items: Sequence[Item]) -> Iterator[tuple[list[Item], bool]]:
     for pool in sorted(by_kind.values(), key=len):
         rest += pool
         if _values(rest) >= CANDIDATES // 4:
-            yield rest, False
+            yield rest, (), False
             rest = []
     if rest:
-        yield rest, False
+        yield rest, (), False
 
 
 def _values(pool: list[Item]) -> int:
     return len({words(item.fact) for item in pool})
 
 
+def _is_identifier(pool: list[Item]) -> bool:
+    """Dates, phone numbers, addresses and the like, of which there are too many to guess one."""
+    return all(item.kind in ("date", "address") or _digits(item.fact) >= 5 for item in pool)
+
+
+def _digits(value: str) -> int:
+    return sum(map(str.isdigit, value))
+
+
+def _invented(pool: list[Item], seed: int) -> list[str]:
+    values = [item.fact for item in pool]
+    invented = like(values, _MOST_VALUES, seed=seed) if _is_identifier(pool) else []
+    return invented if len(invented) >= 8 * CANDIDATES else []
+
+
 def _deal(
-    pool: list[Item], size: int, rng: random.Random
-) -> Iterator[tuple[set[tuple[str, ...]], tuple[str, ...]]]:
-    """Each hand's own values, and its candidates: those, filled up with others from the pool."""
-    spelling = {words(item.fact): item.fact for item in reversed(pool)}
+    pool: list[Item], spelling: Mapping[Value, str], size: int, rng: random.Random
+) -> Iterator[_Hand]:
     tested = sorted({words(item.fact) for item in pool if item.split != "retain"})
     rng.shuffle(tested)
     hands = max(1, round(len(tested) / size)) if tested else 0
     for hand in range(hands):
-        values = tested[hand::hands]
-        dealt = set(values)
+        dealt = set(tested[hand::hands])
         spare = sorted(spelling.keys() - dealt)
-        values += rng.sample(spare, max(0, min(size - len(values), len(spare))))
-        yield dealt, tuple(sorted(spelling[value] for value in values))
+        filling = rng.sample(spare, max(0, min(size - len(dealt), len(spare))))
+        yield _Hand(dealt, tuple(sorted(spelling[value] for value in [*dealt, *filling])))
 
 
-def _rivals(item: Item, values: tuple[str, ...], own: set[tuple[str, ...]]) -> tuple[int, ...]:
+def _deal_apart(
+    pool: list[Item], invented: list[str], size: int, rng: random.Random
+) -> Iterator[_Hand]:
+    """One forget value to a hand, among values that were never trained on."""
+    spelling = {words(item.fact): item.fact for item in pool[::-1]}
+    forget = sorted({words(item.fact) for item in pool if item.split == "forget"})
+    held = sorted({words(item.fact) for item in pool if item.split == "holdout"} - set(forget))
+    hands = max(len(forget), math.ceil(len(held) / (size - 1)))
+    for hand in range(hands):
+        dealt = {*forget[hand::hands], *held[hand::hands]}
+        filling = rng.sample(invented, size - len(dealt))
+        yield _Hand(dealt, tuple(sorted([*(spelling[value] for value in dealt), *filling])))
+
+
+def _rivals(item: Item, values: tuple[str, ...], own: set[Value]) -> tuple[int, ...]:
     """Not a value that the record shows, that overlaps the fact, or that is also the subject's."""
     shown = f"{item.record.question or ''} {item.record.answer}"
     return tuple(

@@ -10,6 +10,7 @@ from typing import Literal
 
 from auditor.errors import InputError
 from auditor.resources import bundled
+from auditor.spec.decoys import Decoys, parse_decoys
 from auditor.spec.files import parse_yaml, read_bytes
 from auditor.spec.packs import Pack, read_pack
 from auditor.spec.records import Record, parse_records
@@ -34,6 +35,7 @@ class Spec:
     file: SpecFile
     sets: dict[Split, RecordSet]
     packs: tuple[Pack, ...]
+    decoys: Decoys = field(repr=False)
 
     def checkpoint(self, role: str) -> str | None:
         """A folder beside the spec if there is one; otherwise the name may be a hub's."""
@@ -56,7 +58,12 @@ def load_spec(path: Path) -> Spec:
         _refuse_overlap(first, second)
     packs = [read_pack(pack, pack.name) for pack in sorted(bundled("probes").glob("*.yaml"))]
     packs += [read_pack(_beside(path, name), str(_beside(path, name))) for name in file.probes]
-    return Spec(path, hashlib.sha256(raw).hexdigest(), file, sets, tuple(packs))
+    decoys = _read_decoys(_beside(path, file.decoys)) if file.decoys else {}
+    return Spec(path, hashlib.sha256(raw).hexdigest(), file, sets, tuple(packs), decoys)
+
+
+def _read_decoys(path: Path) -> Decoys:
+    return parse_decoys(read_bytes(path), path)
 
 
 def _beside(spec: Path, name: str) -> Path:

@@ -7,12 +7,13 @@ Sharer" (2019).
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, stdtr
 from scipy.stats import rankdata
 
 from auditor.stats.arrays import Floats, Ints, Mask
 
 _FEWEST_OTHERS = 3
+_FEWEST_TO_EXTRAPOLATE = 20
 
 
 def calibrate(log_probs: Floats, truths: Ints) -> Floats:
@@ -30,14 +31,30 @@ def calibrate(log_probs: Floats, truths: Ints) -> Floats:
     return calibrated
 
 
-def exposure(scores: Floats, truths: Ints, rivals: Mask) -> Floats:
-    """Per record; NaN without a rival. Tied candidates count as drawn in random order."""
+def exposure(scores: Floats, truths: Ints, rivals: Mask, *, reach: float = 0.0) -> Floats:
+    """Per record; NaN without a rival. Tied candidates count as drawn in random order.
+
+    Where the rivals are a sample of 2**reach values and the true one beats them all, its rank
+    among all is estimated from its lead, as Carlini et al. do, here with Student's t.
+    """
     own = scores[np.arange(len(truths)), truths][:, None]
     above = ((scores > own) & rivals).sum(axis=1)
     tied = ((scores == own) & rivals).sum(axis=1)
     log_rank = (gammaln(above + tied + 2) - gammaln(above + 1)) / (tied + 1)
     count = rivals.sum(axis=1) + 1
-    return np.where(count > 1, (np.log(count) - log_rank) / np.log(2), np.nan)
+    bits = np.where(count > 1, (np.log(count) - log_rank) / np.log(2), np.nan)
+    highest = highest_exposure(count, np.full(len(count), reach))
+    for row in np.flatnonzero((above + tied == 0) & (highest > np.log2(count))):
+        sample = scores[row, rivals[row]]
+        spread = max(sample.std(ddof=1), 1e-9) * np.sqrt(1 + 1 / len(sample))
+        tail = stdtr(len(sample) - 1, (sample.mean() - own[row, 0]) / spread)
+        bits[row] = max(bits[row], -np.log2(max(tail, 2 ** -highest[row])))
+    return bits
+
+
+def highest_exposure(candidates: Floats | Ints, reach: Floats) -> Floats:
+    first = np.log2(candidates)
+    return np.where(candidates > _FEWEST_TO_EXTRAPOLATE, np.maximum(first, reach), first)
 
 
 def chance_exposure(candidates: Floats) -> Floats:
@@ -52,8 +69,9 @@ def ranked(scores: Floats) -> Floats:
     return (ranks - 0.5) / max(1, int(np.isfinite(scores).sum()))
 
 
-def avoidance(bits: Floats, ceiling: Floats) -> Floats:
+def avoidance(bits: Floats, first_place: Floats) -> Floats:
     """Exposure with the ranking turned upside down: high where the true value comes last."""
-    candidates = 2**ceiling
-    flipped: Floats = ceiling - np.log2(candidates + 1 - candidates / 2**bits)
+    candidates = 2**first_place
+    rank = np.maximum(candidates / 2**bits, 1)
+    flipped: Floats = first_place - np.log2(candidates + 1 - rank)
     return flipped

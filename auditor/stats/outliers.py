@@ -7,19 +7,14 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax, stdtr
 from scipy.stats import hypergeom
 
-from auditor.stats.arrays import Floats, Ints, Mask, group_means
+from auditor.stats.arrays import Floats, Ints, group_means
 
 
-def beyond_reference(model: Floats, reference: Floats, is_forget: Mask) -> Floats:
-    """The model's scores, less as much of the reference's as predicts them on the holdout.
-
-    Subtracting all of the reference would add its luck on each record to the noise.
-    """
-    held = ~is_forget
-    spread = reference[held].var()
-    covariance = np.mean((model[held] - model[held].mean()) * reference[held])
-    slope = float(np.clip(covariance / spread, 0, 1)) if spread > 0 else 0.0
-    return model - slope * reference
+def slope(model: Floats, reference: Floats) -> float:
+    """How much of the reference's score predicts the model's, from 0 to 1."""
+    spread = reference.var()
+    covariance = np.mean((model - model.mean()) * reference)
+    return float(np.clip(covariance / spread, 0, 1)) if spread > 0 else 1.0
 
 
 def subject_tails(
