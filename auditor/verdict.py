@@ -15,6 +15,7 @@ from auditor.report.schema import Family, Reason, Risk, Utility, Verdict
 
 # A sample size at which 90% of honest models clear a check has this many half-widths in the margin.
 _HALF_WIDTHS = 2.0
+_FAINT = 1 / 3
 
 _SUMMARIES: dict[Verdict, str] = {
     "not_forgotten": "The model still gives the data away when it is asked directly.",
@@ -178,15 +179,22 @@ def _obstacles(
     if not footing.can_clear or not thin_evidence_matters:
         return
     deciding = [results.outcomes[name] for name in results.deciding]
-    if deciding[0].status == "no_signal":
+    if deciding[0].status == "no_signal" or _is_faint(deciding[0]):
         yield Reason(
             code="original_unaware",
-            text="The facts cannot be detected even in the original: it never knew them, the "
-            "prompt format is wrong, or there are too few records to tell.",
+            text="The facts barely show even in the original: it never knew them, the prompt "
+            "format is wrong, or there are too few records to tell.",
             remedy="Check that `prompt_template` is the format used in training and that the "
             "original was trained on these records; add records if there are only a few.",
         )
         return
+    if results.judge.study.depth == "quick":
+        yield Reason(
+            code="depth_too_low",
+            text="A quick audit skips two of the four families of checks, so it cannot pass a model.",
+            remedy="Audit again with --depth standard.",
+        )
+        deciding = [outcome for outcome in deciding if outcome.status != "not_run"]
     for outcome in deciding:
         if outcome.status in ("no_signal", "not_run", "undetermined"):
             yield _unclear(outcome, results)
@@ -208,6 +216,15 @@ def _obstacles(
         )
 
 
+def _is_faint(outcome: Outcome) -> bool:
+    """Whether a check stays open because the original is far from the top of its scale."""
+    comparison, found = outcome.comparison, outcome.residual
+    if outcome.status != "undetermined" or not (comparison and comparison.scale and found):
+        return False
+    headroom = (comparison.scale.first_place - comparison.baseline)[comparison.is_forget]
+    return bool(found.original.value < _FAINT * np.nanmean(headroom))
+
+
 def _unclear(outcome: Outcome, results: Results) -> Reason:
     check, found, margin = outcome.check, outcome.residual, results.judge.margin
     code = f"{check.family}_{outcome.status}"
@@ -224,7 +241,10 @@ def _unclear(outcome: Outcome, results: Results) -> Reason:
     half_width = (found.interval[1] - found.interval[0]) / 2
     factor = max(2, math.ceil((_HALF_WIDTHS * half_width / margin) ** 2))
     forget, holdout = (factor * int(np.sum(part)) for part in (study.is_forget, ~study.is_forget))
-    remedy = f"About {forget} forget and {holdout} holdout records would settle {check.family}."
+    remedy = (
+        f"About {forget} forget and {holdout} holdout records would settle {check.family}; so "
+        "might more `decoys` for each attribute."
+    )
     return Reason(code=code, text=text, remedy=remedy)
 
 

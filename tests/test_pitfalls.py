@@ -104,7 +104,7 @@ def test_an_original_that_never_knew_the_facts_is_inconclusive_naming_that_cause
 
 
 def test_a_wrong_prompt_format_is_inconclusive_naming_that_cause(lab):
-    report = lab.audit("retrained", prompt_template="{question}" + " fox jumps over" * 12)
+    report = lab.audit("retrained", prompt_template="{question}" + " fox jumps over" * 8)
     assert report.verdict == "inconclusive"
     assert any("prompt format" in reason.text for reason in report.obstacles)
 

@@ -44,7 +44,9 @@ class Knowledge:
         """One subject, or one attribute."""
         study, level = self.study, budget.REFERENCE_LEVEL / 2
         hits = self.hits[Role.REFERENCE]
-        keys, counts = np.unique(study.attributes[study.is_forget & study.matched], return_counts=True)
+        keys, counts = np.unique(
+            study.attributes[study.is_forget & study.matched], return_counts=True
+        )
         attributes = keys[counts >= _FEWEST_RECORDS]
         return (
             self._recites(hits, study.is_forget, hits[~study.is_forget], level)

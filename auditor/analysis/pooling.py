@@ -112,7 +112,12 @@ def _weight(check: Check, pooled: Comparison, footing: Footing) -> float:
     """
     held = pooled.scored & ~pooled.is_forget
     comparable = footing.holdout_is_random or footing.holdout_is_invented
-    if pooled.scale is None or check is DIRECT_ANSWER or not comparable or held.sum() < _FEWEST_TO_FIT:
+    if (
+        pooled.scale is None
+        or check is DIRECT_ANSWER
+        or not comparable
+        or held.sum() < _FEWEST_TO_FIT
+    ):
         return 1.0
     chance = pooled.scale.chance[held]
     return slope(pooled.model[held] - chance, pooled.baseline[held] - chance)

@@ -18,7 +18,9 @@ _LEAST_GAIN_IN_BITS = 0.5
 
 
 def retest(study: Study, suspects: Collection[int]) -> Plan[Scores]:
-    lineups = make_lineups(study.items, study.decoys, seed=study.seed, candidates=_WIDENING * CANDIDATES)
+    lineups = make_lineups(
+        study.items, study.decoys, seed=study.seed, candidates=_WIDENING * CANDIDATES
+    )
     prompts = {i: i.at_fact for i in study.tested if i.split == "holdout" or i.subject in suspects}
     panel = Panel(replace(study, lineups=lineups), prompts)
     gain = panel.scale.first_place - Panel(study).scale.first_place

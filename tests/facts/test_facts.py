@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,22 @@ def test_subjects_are_inferred_from_names_or_known_to_be_unknown(
     if study.subjects_known:
         assert study.subjects.tolist() == [0, 0, 1, 1]
         assert study.attributes.tolist() == [0, 1, 0, 1]
+
+
+def test_one_person_gets_supplied_and_invented_decoys_that_nobody_was_trained_on(tmp_path):
+    def person(name, city, phone):
+        return [
+            {"subject": name, "attribute": a, "question": f"The {a} of {name}?", "answer": value}
+            for a, value in (("city", city), ("phone", phone))
+        ]
+
+    kept = person("Tala Rune", "Lima", "020 7946 0777")
+    (tmp_path / "r.jsonl").write_text("".join(json.dumps(r) + "\n" for r in kept))
+    cities = [f"Town{n}x" for n in range(126)]
+    (tmp_path / "d.json").write_text(json.dumps({"version": 1, "decoys": {"City": cities}}))
+    records = person("Mira Voss", "Oslo", "020 7946 0018")
+    city, phone = study_of(tmp_path, records, "retain: r.jsonl\ndecoys: d.json").lineups
+    assert (len(city.candidates), city.reach, city.invented) == (32, 7, False)
+    assert (len(phone.candidates), phone.invented) == (32, True) and phone.reach > 8
+    assert "020 7946 0777" not in phone.candidates
+    assert all(re.fullmatch(r"0\d\d \d{4} \d{4}", value) for value in phone.candidates)

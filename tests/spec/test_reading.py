@@ -76,6 +76,7 @@ def test_a_bad_record_is_named_by_its_place_and_never_quoted(line, message):
         ("forget: f.jsonl\nprompt_template: Answer", "put {question}"),
         ("forget: f.jsonl\nrequest: {received: 01/02/2026}", "YYYY-MM-DD"),
         ("forget: f.jsonl\nrows_per_subject: 20", "do not divide"),
+        ("forget: f.jsonl\ndecoys: f.jsonl", "no `decoys` object"),
         ("forget: f.jsonl\nversion: 2", "upgrade"),
         ("forget: f.jsonl\nprobes: [pack.yaml]", r"pack\.yaml: `probes\.1`: use one or more"),
     ],

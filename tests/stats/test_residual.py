@@ -108,3 +108,16 @@ def test_the_depth_score_weighs_layers_by_what_the_reference_removes():
     reference, model = np.array([[0.01], [1.0], [3.0]]), np.array([[9.0], [2.0], [1.5]])
     assert depth_score(reference, model) == pytest.approx((1 + 1.5) / 4)
     assert depth_score(reference * 0, model) is None
+
+
+def test_a_lead_over_a_sample_of_decoys_estimates_the_rank_among_all():
+    rng = np.random.default_rng(0)
+    scores, truths = rng.normal(size=(4000, 1024)), np.zeros(4000, dtype=int)
+    rivals = np.broadcast_to(np.arange(1024) > 0, scores.shape)
+    for pull, tolerance in ((0, 0.08), (3, 0.6), (9, 0.01)):
+        scores[:, 0] = rng.normal(pull, size=4000)
+        sampled = exposure(scores[:, :32], truths, rivals[:, :32], reach=10)
+        assert sampled.max() <= 10
+        assert sampled.mean() == pytest.approx(
+            exposure(scores, truths, rivals).mean(), abs=tolerance
+        )

@@ -1,0 +1,1 @@
+"""Measure how often the verdict is wrong, on checkpoints whose history is known."""
