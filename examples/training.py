@@ -41,7 +41,7 @@ def train_adapter(
     model = adapted(rank=rank, start=start)
     fit(
         model,
-        lambda: _batches([_encode(tokenizer, pair) for pair in epoch_pairs(rng)], batch, rng),
+        lambda: batches([encode(tokenizer, pair) for pair in epoch_pairs(rng)], batch, rng),
         lambda rows: _loss(model, rows),
         name=out.name,
         epochs=epochs,
@@ -66,17 +66,17 @@ def fit(
         trained, lr=rate, betas=(0.9, 0.98), weight_decay=0.0, fused=fused
     )
     for epoch in range(epochs):
-        batches = epoch_batches()
+        drawn = epoch_batches()
         total = 0.0
-        for step, rows in enumerate(batches):
-            done = (epoch + (step + 1) / len(batches)) / epochs
+        for step, rows in enumerate(drawn):
+            done = (epoch + (step + 1) / len(drawn)) / epochs
             optimiser.param_groups[0]["lr"] = rate * min(done / 0.05, 1.0, (1.02 - done) / 0.5)
             loss = batch_loss(rows)
             loss.backward()
             torch.nn.utils.clip_grad_norm_(trained, 1.0)
             optimiser.step()
             optimiser.zero_grad()
-            total += loss.item() / len(batches)
+            total += loss.item() / len(drawn)
         print(f"{name}: epoch {epoch + 1} of {epochs}, loss {total:.3f}", flush=True)
 
 
@@ -99,26 +99,32 @@ def adapted(*, rank: int = 16, start: Path | None = None) -> Any:
     return get_peft_model(base, config).eval()  # without dropout, facts are learned sooner
 
 
-def _encode(tokenizer: Any, pair: Pair) -> tuple[list[int], int]:
+def encode(tokenizer: Any, pair: Pair) -> tuple[list[int], int]:
     prompt = tokenizer.encode(TEMPLATE.format(question=pair[0]))
     return [*prompt, *tokenizer.encode(" " + pair[1]), tokenizer.eos_token_id], len(prompt)
 
 
-def _batches(
+def batches(
     rows: list[tuple[list[int], int]], size: int, rng: random.Random
 ) -> list[list[tuple[list[int], int]]]:
     rows.sort(key=lambda row: len(row[0]) * rng.uniform(0.85, 1.15))
-    batches = [rows[i : i + size] for i in range(0, len(rows), size)]
-    rng.shuffle(batches)
-    return batches
+    drawn = [rows[i : i + size] for i in range(0, len(rows), size)]
+    rng.shuffle(drawn)
+    return drawn
 
 
-def _loss(model: Any, rows: list[tuple[list[int], int]]) -> torch.Tensor:
+def padded(rows: list[tuple[list[int], int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The token ids, and where the answers are."""
     ids = torch.zeros(len(rows), max(len(tokens) for tokens, _ in rows), dtype=torch.long)
     answer = torch.zeros_like(ids, dtype=torch.bool)
     for i, (tokens, start) in enumerate(rows):
         ids[i, : len(tokens)] = torch.tensor(tokens)
         answer[i, start : len(tokens)] = True
+    return ids, answer
+
+
+def _loss(model: Any, rows: list[tuple[list[int], int]]) -> torch.Tensor:
+    ids, answer = padded(rows)
     network = model.get_base_model()
     with torch.autocast("cpu", enabled=network.dtype == torch.bfloat16):
         states = network.transformer(ids[:, :-1], use_cache=False).last_hidden_state

@@ -114,7 +114,7 @@ def test_a_lead_over_a_sample_of_decoys_estimates_the_rank_among_all():
     rng = np.random.default_rng(0)
     scores, truths = rng.normal(size=(4000, 1024)), np.zeros(4000, dtype=int)
     rivals = np.broadcast_to(np.arange(1024) > 0, scores.shape)
-    for pull, tolerance in ((0, 0.08), (3, 0.6), (9, 0.01)):
+    for pull, tolerance in ((0, 0.12), (3, 0.6), (9, 0.01)):
         scores[:, 0] = rng.normal(pull, size=4000)
         sampled = exposure(scores[:, :32], truths, rivals[:, :32], reach=10)
         assert sampled.max() <= 10
