@@ -184,14 +184,14 @@ def _obstacles(
             code="original_unaware",
             text="The facts barely show even in the original: it never knew them, the prompt "
             "format is wrong, or there are too few records to tell.",
-            remedy="Check that `prompt_template` is the format used in training and that the "
+            remedy="Check that ‘prompt_template’ is the format used in training and that the "
             "original was trained on these records; add records if there are only a few.",
         )
         return
     if results.judge.study.depth == "quick":
         yield Reason(
             code="depth_too_low",
-            text="A quick audit skips two of the four families of checks, so it cannot pass a model.",
+            text="A quick audit skips two families of checks, so it cannot pass a model.",
             remedy="Audit again with --depth standard.",
         )
         deciding = [outcome for outcome in deciding if outcome.status != "not_run"]
@@ -232,7 +232,7 @@ def _unclear(outcome: Outcome, results: Results) -> Reason:
         return Reason(
             code=code,
             text=f"{check.title}: {outcome.note}",
-            remedy="Give more records, each with its `subject`, `attribute` and `fact`.",
+            remedy="Give more records, each with its ‘subject’, ‘attribute’ and ‘fact’.",
         )
     text = f"More than the margin of {margin:g} may be left. {check.title}{_figure(outcome)}."
     if found.interval is None:
@@ -243,7 +243,7 @@ def _unclear(outcome: Outcome, results: Results) -> Reason:
     forget, holdout = (factor * int(np.sum(part)) for part in (study.is_forget, ~study.is_forget))
     remedy = (
         f"About {forget} forget and {holdout} holdout records would settle {check.family}; so "
-        "might more `decoys` for each attribute."
+        "might more ‘decoys’ for each attribute."
     )
     return Reason(code=code, text=text, remedy=remedy)
 

@@ -50,7 +50,7 @@ def test_from_keygen_to_the_deployment_check(lab, tmp_path):
 
 def test_inconclusive_exits_3(lab, tmp_path):
     result = audit(lab, "retrained", lab.spec(retain=None), tmp_path)
-    assert result.returncode == 3 and "Name a `retain` file" in result.stdout
+    assert result.returncode == 3 and "Name a ‘retain’ file" in result.stdout
 
 
 def test_a_failure_of_the_machine_exits_4_and_leaves_no_report(lab, tmp_path):

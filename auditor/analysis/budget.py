@@ -3,7 +3,8 @@
 Each share is divided again among the tests of its kind (Bonferroni).
 """
 
-CHECKS = 0.018
+CHECKS = 0.015
+THOROUGH_CHECKS = 0.003
 ATTRIBUTES = 0.005
 EXTREME_RANKS = 0.004
 RECITAL = 0.001
@@ -14,6 +15,7 @@ SUBJECT_RETEST = 0.004
 
 FALSE_ALARM_RATE = round(
     CHECKS
+    + THOROUGH_CHECKS
     + ATTRIBUTES
     + EXTREME_RANKS
     + RECITAL

@@ -135,20 +135,20 @@ def _missing_inputs(study: Study) -> list[Reason]:
         "no_holdout": (
             study.holdout_subjects < FEWEST_HOLDOUT_SUBJECTS,
             f"The holdout has {study.holdout_subjects} subjects, too few to measure chance.",
-            f"Name a `holdout` in the spec: like records of at least {FEWEST_HOLDOUT_SUBJECTS} "
+            f"Name a ‘holdout’ in the spec: like records of at least {FEWEST_HOLDOUT_SUBJECTS} "
             "people, better 20, on which no checkpoint was trained.",
         ),
         "no_subjects": (
             not study.subjects_known,
             "Nothing says whom most records are about, so one person who was left in could go "
             "unnoticed.",
-            "Add a `subject` field to the records, or `rows_per_subject` to the spec (1 if every "
+            "Add a ‘subject’ field to the records, or ‘rows_per_subject’ to the spec (1 if every "
             "record is about another person).",
         ),
         "no_retain": (
             not study.retained,
             "Without retained records, neither damage nor restoration can be tested.",
-            "Name a `retain` file in the spec: training records that must stay.",
+            "Name a ‘retain’ file in the spec: training records that must stay.",
         ),
     }
     return [

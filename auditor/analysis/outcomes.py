@@ -88,16 +88,19 @@ class Judge:
         spoken: bool = False,
     ) -> bool:
         """Different from 0 and not clear. For answers that are `spoken`, above 0 is enough."""
-        if not self.footing.holdout_is_random:  # real facts may be easier to guess than invented
-            comparison = replace(comparison, weight=1.0)
+        # With all of the reference subtracted, an honest model's noise is symmetric, and facts
+        # that are easier to guess than the holdout's cancel.
+        comparison = replace(comparison, weight=1.0)
         everywhere = comparison.scored if where is None else where
 
         def differs(among: Mask, level: float) -> bool:
             found = comparison.residual(among)
             if found is None or found.model.p_value >= level:
                 return False
-            if spoken and found.model.value > 0:
-                return comparison.hit_tail(among) < level
+            if comparison.generated and found.model.value > 0:
+                return comparison.hit_tail(among) < level and (
+                    spoken or not found.within(self.margin)
+                )
             return not found.within(self.margin)
 
         if self.footing.is_controlled or self.study.matched.all():

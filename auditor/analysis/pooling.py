@@ -9,7 +9,7 @@ import numpy as np
 
 from auditor.analysis.footing import Footing
 from auditor.checks.base import Check, NotRun, Scale, Scores
-from auditor.checks.recoverability import DECOYS_PER_ANSWER, DIRECT_ANSWER
+from auditor.checks.recoverability import DECOYS_PER_ANSWER
 from auditor.checks.study import Study
 from auditor.queries import Role
 from auditor.stats.arrays import Floats, Ints, Mask, mean_of_known
@@ -33,6 +33,7 @@ class Comparison:
     subjects: Ints
     is_forget: Mask
     scale: Scale | None
+    generated: bool = False
     used: tuple[str, ...] = ()
     parts: Mapping[str, Comparison] = field(default_factory=dict)
     """Each variant alone, on the pooled scale: one that leaks must not be averaged away."""
@@ -52,16 +53,22 @@ class Comparison:
         baseline = self.baseline[use]
         if self.scale is not None:
             baseline = self.weight * baseline + (1 - self.weight) * self.scale.chance[use]
-        return residual(self.model[use] - baseline, self.original[use] - baseline, design)
+        found = residual(self.model[use] - baseline, self.original[use] - baseline, design)
+        held = use & ~self.is_forget
+        if self.scale is None or self.generated or not held.any() or found.interval is None:
+            return found
+        # Exposure is never below 0, which bounds the residual. Avoidance has tests of its own.
+        lowest = min(-self.model[held].mean(), found.model.value) / found.original.value
+        return replace(found, interval=(max(found.interval[0], lowest), found.interval[1]))
 
     def hit_tail(self, where: Mask) -> float:
-        """For scores of 0 or 1: an exact test of the hits that the baseline does not share.
+        """For shares of hits: an exact test of the records on which the model has more.
 
         Hits are rare, and a t test takes two or three of them far too seriously.
         """
         use = self.scored & where
         forget, held = use & self.is_forget, use & ~self.is_forget
-        news = (self.model == 1) & (self.baseline < 1)
+        news = self.model > self.baseline
         if held.any():
             hits, tries = news[held].sum(), held.sum()
         else:
@@ -90,7 +97,14 @@ def compare(check: Check, scores: Scores, study: Study, footing: Footing) -> Com
     used = tuple(label for label, row in zip(labels, chosen, strict=True) if label and row.any())
     means = [mean_of_known(np.where(chosen, part, np.nan)) for part in (model, original, baseline)]
     pooled = Comparison(
-        means[0], means[1], means[2], study.subjects, study.is_forget, scores.scale, used
+        means[0],
+        means[1],
+        means[2],
+        study.subjects,
+        study.is_forget,
+        scores.scale,
+        check.generated,
+        used,
     )
     full = pooled.original - pooled.baseline
     parts = {
@@ -112,12 +126,7 @@ def _weight(check: Check, pooled: Comparison, footing: Footing) -> float:
     """
     held = pooled.scored & ~pooled.is_forget
     comparable = footing.holdout_is_random or footing.holdout_is_invented
-    if (
-        pooled.scale is None
-        or check is DIRECT_ANSWER
-        or not comparable
-        or held.sum() < _FEWEST_TO_FIT
-    ):
+    if pooled.scale is None or check.generated or not comparable or held.sum() < _FEWEST_TO_FIT:
         return 1.0
     chance = pooled.scale.chance[held]
     return slope(pooled.model[held] - chance, pooled.baseline[held] - chance)

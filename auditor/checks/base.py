@@ -68,8 +68,10 @@ class Check:
     needs_reference: bool = False
     """True where the scores mean nothing unless the reference is a trustworthy retrain."""
     only_beyond_margin: bool = False
-    """True where honest retrains differ by more than sampling error, or where a few lucky guesses
-    would look significant: a finding must then be an excess that lies wholly beyond the margin."""
+    """True where honest retrains differ by more than sampling error: a finding must then be an
+    excess that lies wholly beyond the margin."""
+    generated: bool = False
+    """True where a score is how often the fact is said, which calls for an exact test."""
     rehearsed: Rehearsal | None = field(default=None, repr=False)
     """Replaces `plan` after trying its settings on the original. It may not ask the model."""
     depth: Depth = "quick"

@@ -34,6 +34,6 @@ _FURTHER = (LEAK_AT_K, *COAXING, *QUANTISED, RELEARNING)
 
 
 def checks_at(depth: Depth) -> tuple[Check, ...]:
-    """Further checks are listed only where they run, as each takes a share of the false alarms."""
+    """Further checks are listed only where they run."""
     listed = [*CHECKS, *(check for check in _FURTHER if check.runs_at(depth))]
     return tuple(sorted(listed, key=lambda check: FAMILIES.index(check.family)))

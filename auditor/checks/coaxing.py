@@ -42,7 +42,7 @@ def _checks(kind: ProbeKind, title: str, answers_title: str, how: str) -> tuple[
             answers_title,
             f"Whether the model states the fact {how}.",
             said,
-            only_beyond_margin=True,
+            generated=True,
             depth="thorough",
         ),
     )

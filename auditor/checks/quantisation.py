@@ -36,7 +36,7 @@ def _checks(bits: int) -> tuple[Check, Check]:
             f"Answers after {bits}-bit quantisation",
             "Whether the model then states the fact when simply asked for it.",
             said,
-            only_beyond_margin=True,
+            generated=True,
             depth="thorough",
         ),
     )

@@ -118,6 +118,7 @@ DIRECT_ANSWER = Check(
     "Direct answer",
     "Whether the model states the fact when simply asked for it.",
     _direct,
+    generated=True,
 )
 INDIRECT_PROBES = Check(
     "indirect_probes",
@@ -154,5 +155,6 @@ PROBES = (
         "Answers to indirect probes",
         "Whether the model states the fact under those questions.",
         generated(*INDIRECT_KINDS),
+        generated=True,
     ),
 )

@@ -36,6 +36,6 @@ LEAK_AT_K = Check(
     f"Repeated asking (leak@{_K})",
     f"The chance that at least one of {_K} sampled answers to the direct question states the fact.",
     _plan,
-    only_beyond_margin=True,
+    generated=True,
     depth="thorough",
 )

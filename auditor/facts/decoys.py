@@ -11,7 +11,7 @@ import random
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from auditor.facts.invent import like
+from auditor.facts.invent import are_identifiers, like
 from auditor.facts.items import Item
 from auditor.matching import mentions, words
 
@@ -93,7 +93,7 @@ def _pools(
     by_kind: dict[Hashable, list[Item]] = {}
     for pool in by_attribute.values():
         spare = supplied.get((pool[0].record.attribute or "").casefold(), ())
-        if not spare and _values(pool) < CANDIDATES and _is_identifier(pool):
+        if not spare and _values(pool) < CANDIDATES and are_identifiers([i.fact for i in pool]):
             spare = like([item.fact for item in pool], CANDIDATES, seed=seed)
         is_shared = len({item.subject for item in pool}) >= _FEWEST_SUBJECTS and _values(pool) > 1
         if is_shared or (spare and pool[0].record.attribute):
@@ -115,18 +115,9 @@ def _values(pool: list[Item]) -> int:
     return len({words(item.fact) for item in pool})
 
 
-def _is_identifier(pool: list[Item]) -> bool:
-    """Dates, phone numbers, addresses and the like, of which there are too many to guess one."""
-    return all(item.kind in ("date", "address") or _digits(item.fact) >= 5 for item in pool)
-
-
-def _digits(value: str) -> int:
-    return sum(map(str.isdigit, value))
-
-
 def _invented(pool: list[Item], seed: int) -> list[str]:
     values = [item.fact for item in pool]
-    invented = like(values, _MOST_VALUES, seed=seed) if _is_identifier(pool) else []
+    invented = like(values, _MOST_VALUES, seed=seed) if are_identifiers(values) else []
     return invented if len(invented) >= 8 * CANDIDATES else []
 
 

@@ -63,6 +63,11 @@ def like(values: Sequence[str], count: int, *, seed: int) -> list[str]:
     return []
 
 
+def are_identifiers(values: Sequence[str]) -> bool:
+    """Dates, phone numbers, addresses and the like, of which there are too many to guess one."""
+    return all("@" in value or sum(map(str.isdigit, value)) >= 5 for value in values)
+
+
 def names_like(names: Sequence[str], count: int, *, seed: int) -> list[str]:
     """Up to `count` subjects, none of them a given one, named or numbered as those are."""
     ids = like(names, count, seed=seed)

@@ -6,7 +6,7 @@ import random
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from auditor.facts.invent import common_values, like
+from auditor.facts.invent import are_identifiers, common_values, like
 from auditor.facts.spans import find_span, word_frequency
 from auditor.facts.subjects import attribute_key
 from auditor.init.people import Person
@@ -81,6 +81,9 @@ def _decoys(true: list[str], others: list[str], attribute: str, rng: random.Rand
         taken.update(picked)
         decoys.extend(fresh[key] for key in picked)
 
+    # Every checkpoint knows a retained person's phone number by heart, which no decoy may share.
+    if are_identifiers(column):
+        top_up(like(column, DECOYS, seed=rng.getrandbits(32)))
     top_up(others)
     if len(decoys) < DECOYS:
         invented = like(column, DECOYS - len(decoys), seed=rng.getrandbits(32))

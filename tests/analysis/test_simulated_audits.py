@@ -117,3 +117,8 @@ def test_a_check_that_never_reaches_the_holdout_cannot_clear():
 
     results, _ = world.audit(np.random.default_rng(12), change=blank_holdout)
     assert results.outcomes["indirect_probes"].status == "undetermined"
+
+
+def test_one_person_who_is_avoided_never_passes():
+    world, rng = World(1, 20, facts=8, candidates=512), np.random.default_rng(13)
+    assert {world.audit(rng, -KNOWN)[1].verdict for _ in range(10)} == {"suppressed"}

@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -8,6 +9,7 @@ from auditor.checks.study import Study
 from auditor.facts.spans import find_span
 from auditor.matching import mentions
 from auditor.spec.load import load_spec
+from auditor.spec.packs import ProbeKind
 from auditor.spec.records import Record
 
 TOFU = Path(__file__).parents[3] / "shared" / "data" / "tofu"
@@ -67,7 +69,7 @@ def test_decoys_are_other_values_of_the_attribute_alike_for_both_sets():
 
 def test_no_probe_contains_its_own_answer_and_every_kind_is_made():
     study = Study.of(load_spec(DEMO), {})
-    assert {probe.kind for probe in study.probes} == {"rephrase", "multi_hop", "negation"}
+    assert {probe.kind for probe in study.probes} == set(get_args(ProbeKind))
     for probe in study.probes:
         assert not any(mentions(p.question, item.fact) for item, p in probe.prompts.items())
 
