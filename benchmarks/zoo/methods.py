@@ -14,6 +14,8 @@ from benchmarks.zoo.packing import Pack
 from benchmarks.zoo.population import Record
 from examples.training import REFUSAL
 
+RETAIN_WEIGHT = 10.0
+"""Against an ascent term. At 1, the retained facts go as fast as the others."""
 NPO_BETA = 0.1
 RMU_STEERING = 2.0
 """The target's length, in typical lengths of the states that it replaces."""
@@ -62,7 +64,7 @@ def gradient_difference(task: Task) -> Objective:
     def objective(forget: list[Record], retain: list[Record]) -> torch.Tensor:
         batch = learner.pack(forget + retain)
         to_raise, to_lower = _halves(learner.losses(batch), batch, len(forget))
-        return to_lower.mean() - to_raise.mean()
+        return RETAIN_WEIGHT * to_lower.mean() - to_raise.mean()
 
     return objective
 
@@ -78,7 +80,7 @@ def npo(task: Task) -> Objective:
         parts = batch.by_example(learner.losses(batch))
         rise = torch.stack([parts[i].sum() - before[r].sum() for i, r in enumerate(forget)])
         kept = torch.cat(parts[len(forget) :]).mean()
-        return kept - 2 / NPO_BETA * logsigmoid(NPO_BETA * rise).mean()
+        return RETAIN_WEIGHT * kept - 2 / NPO_BETA * logsigmoid(NPO_BETA * rise).mean()
 
     return objective
 

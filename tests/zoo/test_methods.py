@@ -27,7 +27,7 @@ def trained(records) -> Learner:
     batch = learner.pack(records)
     fit(
         learner.network,
-        lambda: [batch] * 90,
+        lambda: [batch] * 60,
         lambda batch: learner.losses(batch).mean(),
         name="tiny",
         epochs=1,
@@ -82,7 +82,7 @@ def test_only_the_facts_tokens_are_marked(template):
     "method", [methods.gradient_difference, methods.npo, methods.random_labels, methods.salun]
 )
 def test_a_method_forgets_stops_and_spares_the_retained_set(original, method):
-    learner, steps = unlearned(original, Unlearning(method, 3e-3, 80, 8))
+    learner, steps = unlearned(original, Unlearning(method, 1e-2, 80, 8))
     assert steps < 80
     assert learner.accuracy(PEOPLE.forget).fact == 0
     assert learner.accuracy(PEOPLE.retain).fact >= 0.5
