@@ -81,13 +81,14 @@ def test_a_table_and_a_name_give_a_spec_that_loads():
     assert "audit --spec out/spec.yaml --model MODEL --original ORIGINAL" in said
 
 
-def test_decoys_are_other_peoples_values_topped_up_and_feed_the_invented_people():
+def test_decoys_lend_other_peoples_values_but_not_identifiers_and_feed_the_invented_people():
     run(f"people.csv {MIRA} --out out")
     found = decoys()
     for column in ("Phone", "City", "Date of birth"):
         values = found[column.lower()]
         assert len(set(values)) == 255
-        assert {row[column] for row in PEOPLE[1:]} < set(values)
+        others = {row[column] for row in PEOPLE[1:]}
+        assert others < set(values) if column == "City" else others.isdisjoint(values)
         assert PEOPLE[0][column] not in values
     assert len(subjects("holdout")) == 20
     assert not subjects("holdout") & PRIVATE
