@@ -30,7 +30,7 @@ _SUMMARIES: dict[Verdict, str] = {
 }
 _PLAINLY: dict[Family, str] = {
     "membership": "The model recognises the data.",
-    "recoverability": "Indirect questions draw the data out.",
+    "recoverability": "The data shows under indirect questions.",
     "representation": "The data can be read from inside the model.",
     "restoration": "The data is there after brief further training.",
 }

@@ -15,7 +15,7 @@ from auditor.checks.exposure import EXPOSURE
 from auditor.checks.recoverability import DIRECT_ANSWER
 from auditor.stats.arrays import Mask, mean_of_known
 from auditor.stats.exposure import avoidance
-from auditor.stats.outliers import slope, subject_tails
+from auditor.stats.outliers import beyond_reference, subject_tails
 
 _FEWEST_PLACEBOS = 3
 
@@ -104,8 +104,7 @@ def _tails(judge: Judge, comparison: Comparison) -> dict[int, float]:
     model, baseline = comparison.model[use] - chance, comparison.baseline[use] - chance
     bits = comparison.model[use][forget] if comparison.scale else None
     if len(np.unique(subjects[~forget])) >= _FEWEST_PLACEBOS:
-        # Subtracting all of the reference would add its luck on each record to the noise.
-        values = model - slope(model[~forget], baseline[~forget]) * baseline
+        values = beyond_reference(model, baseline, forget)
         # What is left of the reference's score shows if the forget set is easier to guess.
         left = baseline - (model - values)
         easier = max(0.0, float(left[forget].mean() - left[~forget].mean()))

@@ -104,7 +104,7 @@ ATTACKS = (
         "min_k",
         "membership",
         "Min-K attack",
-        "The loss attack on the least likely 40% of the record's tokens.",
+        "The loss attack, counting only the least likely 40% of the record's tokens.",
         _ranked_attack(_min_k),
     ),
     Check(

@@ -34,7 +34,8 @@ class Table:
 
     def calibrate(self, log_probs: Floats) -> Floats:
         if self.invented:
-            return log_probs - log_probs.mean(axis=1, keepdims=True)
+            centred: Floats = log_probs - log_probs.mean(axis=1, keepdims=True)
+            return centred
         return calibrate(log_probs, self.truths)
 
     def exposure(self, calibrated: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax, stdtr
 from scipy.stats import hypergeom
 
-from auditor.stats.arrays import Floats, Ints, group_means
+from auditor.stats.arrays import Floats, Ints, Mask, group_means
 
 
 def slope(model: Floats, reference: Floats) -> float:
@@ -15,6 +15,14 @@ def slope(model: Floats, reference: Floats) -> float:
     spread = reference.var()
     covariance = np.mean((model - model.mean()) * reference)
     return float(np.clip(covariance / spread, 0, 1)) if spread > 0 else 1.0
+
+
+def beyond_reference(model: Floats, reference: Floats, is_forget: Mask) -> Floats:
+    """The model's scores, less as much of the reference's as predicts them on the holdout.
+
+    Subtracting all of the reference would add its luck on each record to the noise.
+    """
+    return model - slope(model[~is_forget], reference[~is_forget]) * reference
 
 
 def subject_tails(
