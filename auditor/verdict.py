@@ -15,7 +15,7 @@ from auditor.report.schema import Family, Reason, Risk, Utility, Verdict
 
 # A sample size at which 90% of honest models clear a check has this many half-widths in the margin.
 _HALF_WIDTHS = 2.0
-_FAINT = 1 / 3
+_FEW_STATED = 0.25
 
 _SUMMARIES: dict[Verdict, str] = {
     "not_forgotten": "The model still gives the data away when it is asked directly.",
@@ -179,7 +179,8 @@ def _obstacles(
     if not footing.can_clear or not thin_evidence_matters:
         return
     deciding = [results.outcomes[name] for name in results.deciding]
-    if deciding[0].status == "no_signal" or _is_faint(deciding[0]):
+    blind = deciding[0].status == "no_signal"
+    if blind or (deciding[0].status == "undetermined" and _original_is_silent(results)):
         yield Reason(
             code="original_unaware",
             text="The facts barely show even in the original: it never knew them, the prompt "
@@ -187,6 +188,7 @@ def _obstacles(
             remedy="Check that ‘prompt_template’ is the format used in training and that the "
             "original was trained on these records; add records if there are only a few.",
         )
+    if blind:
         return
     if results.judge.study.depth == "quick":
         yield Reason(
@@ -216,13 +218,9 @@ def _obstacles(
         )
 
 
-def _is_faint(outcome: Outcome) -> bool:
-    """Whether a check stays open because the original is far from the top of its scale."""
-    comparison, found = outcome.comparison, outcome.residual
-    if outcome.status != "undetermined" or not (comparison and comparison.scale and found):
-        return False
-    headroom = (comparison.scale.first_place - comparison.baseline)[comparison.is_forget]
-    return bool(found.original.value < _FAINT * np.nanmean(headroom))
+def _original_is_silent(results: Results) -> bool:
+    answers = results.outcomes[DIRECT_ANSWER.name].comparison
+    return answers is not None and bool(answers.original[answers.is_forget].mean() < _FEW_STATED)
 
 
 def _unclear(outcome: Outcome, results: Results) -> Reason:
