@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+# Sums depend on the number of threads, and training the tiny models magnifies the difference.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
