@@ -35,6 +35,10 @@ def audit(
     policy: PathLike | None = None,
     send_records_to: str | None = None,
     tag_version: bool = False,
+    device: str = "auto",
+    dtype: str = "auto",
+    ray: str | None = None,
+    workers: int | None = None,
 ) -> Report:
     """Audit a model as the `audit` command does, and write the signed report into `out`.
 
@@ -64,6 +68,10 @@ def audit(
         policy=_path(policy),
         send_records_to=send_records_to,
         tag_version=tag_version,
+        device=device,
+        dtype=dtype,
+        ray=ray,
+        workers=workers,
         subjects=(subjects,) if isinstance(subjects, str) else tuple(subjects),
     )
     with claimed(options.out):

@@ -20,6 +20,7 @@ from auditor.examine import Examination, declared_of, published_scores, utility_
 from auditor.figures import labels as figures
 from auditor.models.checkpoint import Checkpoint
 from auditor.models.classifier.queries import ClassifierShape
+from auditor.models.hardware import AUTO, Hardware
 from auditor.models.protocol import Backend, Shape
 from auditor.queries import Query, Role
 from auditor.report.schema import Classifier, Depth, Kr, Mubox, Representation, Transfer
@@ -47,12 +48,20 @@ _FIGURES: dict[str, Callable[[LabelStudy], Plan[Any]]] = {
 
 
 def open_classifier(
-    spec: Spec, checkpoints: Mapping[Role, Checkpoint], *, trust_remote_code: bool
+    spec: Spec,
+    checkpoints: Mapping[Role, Checkpoint],
+    hardware: Hardware,
+    *,
+    trust_remote_code: bool,
 ) -> Backend:
+    if hardware.dtype not in (AUTO, "float32"):
+        raise InputError("Classifiers are audited in float32. Leave --dtype out.")
     from auditor.models.classifier.backend import ClassifierBackend  # importing torch takes seconds
 
     sample = prompt_of(spec.sets["forget"].records[0])
-    return ClassifierBackend(checkpoints, sample=sample, trust_remote_code=trust_remote_code)
+    return ClassifierBackend(
+        checkpoints, sample=sample, device=hardware.device, trust_remote_code=trust_remote_code
+    )
 
 
 def refuse_labelled(spec: Spec) -> None:
@@ -89,7 +98,7 @@ class ClassifierExaminer:
         self._logits = {role: study.logits(role, study.tested_sample) for role in study.roles}
 
     @property
-    def _needs(self) -> list[Need]:
+    def needs(self) -> list[Need]:
         plans: list[Any] = [self._checks, *self._figures.values(), *self._logits.values()]
         return list(dict.fromkeys(need for plan in plans for need in plan.needs))
 
@@ -97,13 +106,13 @@ class ClassifierExaminer:
         everything = (
             logit_asks(Role.ORIGINAL, self._request.inputs) if self._request.by_loss else []
         )
-        return queries_in([*self._needs, *everything])
+        return queries_in([*self.needs, *everything])
 
     def run(self, engine: Engine) -> Examination:
         if self._request.by_loss:
             self._plan(self._request.study(lambda s: self._margins(engine, s)), is_final=True)
         self._checks.rehearse(engine)
-        evidence = engine.run(self._needs)
+        evidence = engine.run(self.needs)
         engine.progress.stage("Weighing the evidence")
         study, file = self._study, self._spec.file
         logits = {}

@@ -61,15 +61,15 @@ class Examiner:
         self._figure_needs: list[Need] = [need for plan in plans for need in plan.needs]
 
     @property
-    def _needs(self) -> list[Need]:
+    def needs(self) -> list[Need]:
         return list(dict.fromkeys(self._checks.needs + self._figure_needs))
 
     def queries(self) -> Iterator[Query]:
-        return queries_in(self._needs)
+        return queries_in(self.needs)
 
     def run(self, engine: Engine) -> Examination:
         self._checks.rehearse(engine)
-        evidence = engine.run(self._needs)
+        evidence = engine.run(self.needs)
         engine.progress.stage("Weighing the evidence")
         scored = self._checks.read(evidence)
         retained = self._retained.read(evidence)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 
 from auditor.analysis.footing import SAME_ORIGINAL_AND_REFERENCE
 from auditor.errors import InputError
 from auditor.models.checkpoint import Checkpoint, is_url, resolve_all
 from auditor.models.endpoint.address import served
 from auditor.models.endpoint.backend import EndpointBackend
+from auditor.models.hardware import Hardware
 from auditor.models.kinds import shared_kind
 from auditor.models.protocol import Backend
 from auditor.options import Options
@@ -40,21 +43,40 @@ def _in_memory(modules: Mapping[str, object]) -> dict[Role, Checkpoint]:
 
 def open_backend(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options) -> Backend:
     if (model := checkpoints[Role.MODEL]).is_served:
+        refuse_on_ray(options, "an endpoint")
         peers = dict(checkpoints)
         del peers[Role.MODEL]
-        local = _language(spec, peers, options) if peers else None
+        local = language_opener(spec, peers, options)() if peers else None
         return EndpointBackend(model, local, prompt_template=spec.file.prompt_template)
-    return _language(spec, checkpoints, options)
+    # With Ray it only checks the inputs, on a machine that may have no GPU.
+    here = replace(options, device="cpu") if options.ray else options
+    return language_opener(spec, checkpoints, here)()
 
 
-def _language(spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options) -> Backend:
+def language_opener(
+    spec: Spec, checkpoints: Mapping[Role, Checkpoint], options: Options
+) -> Callable[[], Backend]:
+    """It can be pickled for a Ray worker, and holds no record."""
     kind = shared_kind(checkpoints)
     from auditor.models.language import language_backend  # importing torch takes seconds
 
-    return language_backend(
+    return partial(
+        language_backend,
         kind,
-        checkpoints,
+        dict(checkpoints),
         has_images=any(record.image for found in spec.sets.values() for record in found.records),
         prompt_template=spec.file.prompt_template,
         trust_remote_code=options.trust_remote_code,
+        hardware=options.hardware,
     )
+
+
+def refuse_on_ray(options: Options, what: str) -> None:
+    if options.ray is not None:
+        raise InputError(f"Ray runs language models' checkpoints, and not {what}. Leave --ray out.")
+
+
+def refuse_for_plugin(options: Options) -> None:
+    refuse_on_ray(options, "a plug-in's backend")
+    if options.hardware != Hardware():
+        raise InputError("A plug-in's backend places its models. Leave --device and --dtype out.")

@@ -34,7 +34,7 @@ def read_picture(path: Path, origin: str) -> Picture:
     """Decodes the whole file, so that a damaged one is refused before any long work."""
     raw = _read(path, origin)
     _decode(raw, origin)
-    return Picture(hashlib.sha256(raw).hexdigest(), path)
+    return Picture(hashlib.sha256(raw).hexdigest(), path.absolute())
 
 
 def open_picture(picture: Picture, origin: str) -> Image:

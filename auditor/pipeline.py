@@ -6,21 +6,30 @@ import platform
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 
 from auditor.assemble import assemble
 from auditor.checks.study import Study
 from auditor.classifiers import ClassifierExaminer, open_classifier, refuse_labelled
+from auditor.engine.distributed.backend import on_ray
 from auditor.engine.local import Engine, Progress
 from auditor.engine.owner import Owner
 from auditor.engine.secret import local_secret
 from auditor.engine.storage import Cache
 from auditor.examine import Examination, Examiner
+from auditor.forecast import Outlook, outlook
 from auditor.models.checkpoint import Checkpoint
+from auditor.models.hardware import AUTO
 from auditor.models.kinds import are_classifiers
-from auditor.opening import open_backend, open_checkpoints
+from auditor.opening import (
+    language_opener,
+    open_backend,
+    open_checkpoints,
+    refuse_for_plugin,
+    refuse_on_ray,
+)
 from auditor.options import Options
 from auditor.plugins import Plugins
 from auditor.publish import check_writable, publish, set_aside_earlier
@@ -83,14 +92,21 @@ class Audit:
         self._checkpoints = checkpoints or open_checkpoints(spec, options)
         progress.stage("Preparing the queries")
         offered = plugins.backend(self._checkpoints)
+        if offered is not None:
+            refuse_for_plugin(options)
         self.study: Study | None = None
         """A language model's."""
         self._examiner: Examiner | ClassifierExaminer
         if offered is None and are_classifiers(self._checkpoints):
+            refuse_on_ray(options, "a classifier")
             self.spec = spec = as_labelled(spec)
             self._requesters = first_rows(spec, options.subjects)
-            trust = options.trust_remote_code
-            self._backend = open_classifier(spec, self._checkpoints, trust_remote_code=trust)
+            self._backend = open_classifier(
+                spec,
+                self._checkpoints,
+                options.hardware,
+                trust_remote_code=options.trust_remote_code,
+            )
             shapes = {role: self._backend.shape(c) for role, c in self._checkpoints.items()}
             self._examiner = ClassifierExaminer(
                 spec, shapes, options.depth, self._requesters, further=plugins.checks
@@ -103,12 +119,36 @@ class Audit:
             self._examiner = Examiner(self.study, spec.file, further=plugins.checks)
         self.shapes = shapes
         self._backend.validate(self._examiner.queries())
+        self._settings = self._backend.settings
 
     @contextmanager
     def engine(self) -> Iterator[Engine]:
-        folder, owner = self._options.cache_dir, Owner.of(self._secret, self.spec)
-        with closing(Cache(folder or default_cache_dir(), owner, self._progress.note)) as cache:
-            yield Engine(self._backend, self._checkpoints, cache, self._secret, self._progress)
+        options, backend = self._options, self._backend
+        with ExitStack() as stack:
+            cache = stack.enter_context(self._cache(Owner.of(self._secret, self.spec)))
+            if options.ray is not None:
+                self._progress.stage("Starting Ray's workers")
+                workers = on_ray(
+                    backend,
+                    language_opener(self.spec, self._checkpoints, options),
+                    address=options.ray,
+                    workers=options.workers,
+                    device=options.device,
+                    note=self._progress.note,
+                )
+                backend = stack.enter_context(workers)
+            engine = Engine(backend, self._checkpoints, cache, self._secret, self._progress)
+            yield stack.enter_context(closing(engine))
+            self._settings = backend.settings
+
+    def outlook(self) -> Outlook:
+        with self._cache(None) as cache:
+            engine = Engine(self._backend, self._checkpoints, cache, self._secret, self._progress)
+            return outlook(engine, self._examiner.needs)
+
+    def _cache(self, owner: Owner | None) -> closing[Cache]:
+        folder = self._options.cache_dir or default_cache_dir()
+        return closing(Cache(folder, owner, self._progress.note))
 
     def examine(self) -> Examination:
         with self.engine() as engine:
@@ -124,7 +164,7 @@ class Audit:
             command=_command(spec, self._checkpoints, self._options, self._requesters),
             spec_digest=spec.digest,
             pack_digests={pack.name: pack.digest for pack in spec.packs},
-            settings=self._backend.settings,
+            settings=self._settings,
             versions={"python": platform.python_version()}
             | {n: version(n) for n in _LIBRARIES}
             | self._plugins.versions,
@@ -151,6 +191,7 @@ def _command(
             words += [f"--{role}", checkpoints[role].name]
     words += ["--spec", str(spec.path), "--out", str(options.out), "--depth", options.depth]
     words += ["--policy", str(options.policy)] if options.policy else []
+    words += ["--dtype", options.dtype] if options.dtype != AUTO else []
     words += ["--send-records-to", options.send_records_to] if options.send_records_to else []
     words += [word for row in rows for word in ("--subject", f"row:{row}")]
     return shlex.join(words + ["--trust-remote-code"] * options.trust_remote_code)

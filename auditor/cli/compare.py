@@ -13,12 +13,16 @@ from auditor.cli.options import (
     Cert,
     Depth,
     DepthOption,
+    Device,
+    Dtype,
     Key,
     Original,
     Policy,
+    Ray,
     Reference,
     TimestampUrl,
     TrustRemoteCode,
+    Workers,
 )
 
 if TYPE_CHECKING:
@@ -40,6 +44,10 @@ def compare(
     policy: Policy = None,
     cache_dir: CacheDir = None,
     trust_remote_code: TrustRemoteCode = False,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    ray: Ray = None,
+    workers: Workers = None,
 ) -> None:
     """Audit and rank several candidates. Exits as the audit of the best one does."""
     with exiting():
@@ -61,6 +69,10 @@ def compare(
             policy=policy,
             cache_dir=cache_dir,
             trust_remote_code=trust_remote_code,
+            device=device,
+            dtype=dtype,
+            ray=ray,
+            workers=workers,
         )
         with show_progress() as progress:
             comparison = run_compare(loaded, candidates, options, progress)

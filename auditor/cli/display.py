@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
 from auditor.report.schema import Report
+
+if TYPE_CHECKING:
+    from auditor.forecast import Outlook
 
 _LOG_EVERY_SECONDS = 30
 _COLOURS = {"high": "bold red", "unknown": "bold yellow", "low": "bold green"}
@@ -47,7 +51,7 @@ class TerminalProgress:
         left = ""
         if 0.02 < share < 0.999:
             seconds = (time.monotonic() - self._started) * (1 - share) / share
-            left = f"{share:.0%}, about {timedelta(seconds=round(seconds))} left"
+            left = f"{share:.0%}, about {_clock(seconds)} left"
         self._bar.update(self._task, description=self._label, total=1, completed=share, left=left)
         if log and not self._bar.console.is_terminal:
             self._logged = time.monotonic()
@@ -103,3 +107,31 @@ def show_report(report: Report, out: Path) -> None:
     console.print(f"Report ({signed}): {out / 'report.pdf'}", soft_wrap=True)
     for extract in report.extracts:
         console.print(f"Extract: {out / extract.name}.pdf", soft_wrap=True)
+
+
+def show_outlook(outlook: Outlook, *, on_ray: bool) -> None:
+    console = _console()
+    table = Table("Checkpoint", "Queries", "Tokens", "Time", box=None, padding=(0, 2))
+    for part in outlook.parts:
+        work = [f"{part.work.tokens:,}", _clock(part.work.seconds)] if part.work else []
+        table.add_row(part.role.value, f"{part.queries:,}", *work)
+    console.print(table)
+    lines = [f"Answers that are in the cache already: {outlook.cached:,}."]
+    if outlook.seconds is None or outlook.memory is None or outlook.weights is None:
+        lines.append("Tokens, memory and time are estimated for causal language models only.")
+    else:
+        where = f"{outlook.settings['device']} in {outlook.settings['precision']}"
+        lines += [
+            f"Memory: about {outlook.memory / 1e9:.1f} GB, of which the weights take "
+            f"{outlook.weights / 1e9:.1f} GB.",
+            f"Time: about {_clock(outlook.seconds)} on this machine's {where}. Retests and further "
+            "controls depend on the answers, and may add to it.",
+        ]
+    if on_ray:
+        lines.append("Ray was not contacted, so these figures are for this machine's CPU alone.")
+    for line in [*lines, "This was a dry run: nothing was audited, and there is no verdict."]:
+        console.print(line, soft_wrap=True)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

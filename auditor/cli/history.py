@@ -14,12 +14,16 @@ from auditor.cli.options import (
     Cert,
     Depth,
     DepthOption,
+    Device,
+    Dtype,
     Key,
     Original,
     Policy,
+    Ray,
     Reference,
     TimestampUrl,
     TrustRemoteCode,
+    Workers,
 )
 from auditor.errors import InputError
 
@@ -72,6 +76,10 @@ def add(
     policy: Policy = None,
     cache_dir: CacheDir = None,
     trust_remote_code: TrustRemoteCode = False,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    ray: Ray = None,
+    workers: Workers = None,
 ) -> None:
     """Audit a checkpoint for a new request and all earlier ones. Exits as an audit does."""
     with exiting(), ExitStack() as stack:
@@ -101,6 +109,10 @@ def add(
             timestamp_url=timestamp_url,
             cache_dir=cache_dir,
             trust_remote_code=trust_remote_code,
+            device=device,
+            dtype=dtype,
+            ray=ray,
+            workers=workers,
             policy=policy,
             depth=(depth or Depth.STANDARD).value,
             subjects=tuple(subject or ()),

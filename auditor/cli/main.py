@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,12 +20,16 @@ from auditor.cli.options import (
     Cert,
     Depth,
     DepthOption,
+    Device,
+    Dtype,
     Key,
     Original,
     Policy,
+    Ray,
     Reference,
     TimestampUrl,
     TrustRemoteCode,
+    Workers,
 )
 from auditor.cli.purge import purge
 from auditor.cli.similar import similar
@@ -91,12 +96,19 @@ def audit(
     policy: Policy = None,
     cache_dir: CacheDir = None,
     trust_remote_code: TrustRemoteCode = False,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    ray: Ray = None,
+    workers: Workers = None,
     send_records_to: Annotated[
         str | None,
         typer.Option(metavar="HOST", help="Allow records to go to this endpoint's host."),
     ] = None,
     tag_version: Annotated[
         bool, typer.Option("--tag-version", help="Tag the registered model with the verdict.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only check the inputs, and say what it would take.")
     ] = False,
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -125,7 +137,8 @@ def audit(
             raise typer.Exit(BAD_INPUT)
         from auditor.signing.folder import claimed
 
-        stack.enter_context(claimed(out))  # first, so that no failure leaves a stale verdict
+        if not dry_run:
+            stack.enter_context(claimed(out))  # first, so that no failure leaves a stale verdict
         from auditor.spec.load import load_spec
 
         loaded = load_spec(spec, policy=policy)
@@ -141,12 +154,19 @@ def audit(
             timestamp_url=timestamp_url,
             cache_dir=cache_dir,
             trust_remote_code=trust_remote_code,
+            device=device,
+            dtype=dtype,
+            ray=ray,
+            workers=workers,
             policy=policy,
             depth=(depth or Depth.STANDARD).value,
             subjects=tuple(subject or ()),
             send_records_to=send_records_to,
             tag_version=tag_version,
         )
+        if dry_run:
+            _dry_run(loaded, options)
+            return
         raise typer.Exit(VERDICT_CODES[_run(loaded, options).verdict])
 
 
@@ -231,7 +251,21 @@ def _run(spec: Spec, options: Options) -> Report:
     return report
 
 
+def _dry_run(spec: Spec, options: Options) -> None:
+    from auditor.cli.display import show_outlook, show_progress
+    from auditor.pipeline import Audit
+    from auditor.signing.keys import load_identity
+
+    if options.key or options.cert:
+        load_identity(options.key, options.cert, options.timestamp_url)
+    with show_progress() as progress:
+        outlook = Audit(spec, options, progress).outlook()
+    show_outlook(outlook, on_ray=options.ray is not None)
+
+
 def main() -> None:
     # CI cancels a job with SIGTERM. As an interrupt, it saves the scores and clears up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries make millions of lasting objects, which frequent collections would go through.
+    gc.set_threshold(100_000)
     app(prog_name="audit")

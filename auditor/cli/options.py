@@ -41,3 +41,18 @@ TimestampUrl = Annotated[
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Run code that a checkpoint ships.")
 ]
+Device = Annotated[
+    str,
+    typer.Option(metavar="D", help="auto, cpu, cuda (all GPUs that are needed) or one as cuda:1."),
+]
+Dtype = Annotated[
+    str, typer.Option(metavar="T", help="The precision: auto, float32, bfloat16 or float16.")
+]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run the queries on Ray: local, auto or HOST:PORT."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Ray's workers; by default one a GPU, or else one a machine."),
+]

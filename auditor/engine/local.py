@@ -1,9 +1,9 @@
-"""Answer every distinct query once, in this process."""
+"""Answer every distinct query once, with one checkpoint in memory at a time."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Protocol, TypeVar, cast, overload
 
 import numpy as np
@@ -53,13 +53,39 @@ class Engine:
         self.cache = cache
         self.progress = progress
         self.keys = Keys(secret, backend.key, {r: c.digest for r, c in checkpoints.items()})
+        self._loaded: tuple[str, Model] | None = None
+        self._loading = ExitStack()
 
     def run(self, needs: Iterable[Need]) -> Evidence:
-        with closing(Vault()) as vault:
-            return _Run(self, vault).gather(list(dict.fromkeys(needs)))
+        """An audit's main work. No checkpoint stays in memory afterwards."""
+        with closing(self), closing(Vault()) as vault:
+            return _Run(self, vault).gather(needs, is_main=True)
 
     def resolve(self, plan: Plan[T]) -> T:
-        return plan.read(self.run(plan.needs))
+        """A step on the side. Its last checkpoint stays in memory, as the next often needs it."""
+        with closing(Vault()) as vault:
+            evidence = _Run(self, vault).gather(plan.needs, is_main=False)
+        return plan.read(evidence)
+
+    def pending(self, needs: Iterable[Need]) -> tuple[list[Visit], int]:
+        """What `run` would have to ask, and how many of the needs the cache answers."""
+        distinct = list(dict.fromkeys(needs))
+        with closing(Vault()) as vault:
+            missing, visits = _Run(self, vault).plan(distinct)
+        return visits, len(distinct) - len(missing)
+
+    def model(self, role: Role) -> Model:
+        checkpoint = self.checkpoints[role]
+        if self._loaded is None or self._loaded[0] != checkpoint.digest:
+            self.close()
+            self.progress.stage(f"Loading the {role}")
+            model = self._loading.enter_context(self.backend.load(checkpoint))
+            self._loaded = checkpoint.digest, model
+        return self._loaded[1]
+
+    def close(self) -> None:
+        self._loaded = None
+        self._loading.close()
 
 
 class _Run:
@@ -70,19 +96,28 @@ class _Run:
         self._scores: dict[bytes, Answer] = {}
         self._failures: dict[bytes, MissingEvidence] = {}
 
-    def gather(self, needs: list[Need]) -> Evidence:
+    def plan(self, needs: list[Need]) -> tuple[list[Need], list[Visit]]:
+        """The needs that the cache lacks, and the visits that answer them."""
         missing = [need for need in needs if not self._is_cached(need)]
-        reductions = [need for need in missing if isinstance(need, Reduction)]
         asks = [need for need in missing if isinstance(need, Ask)]
-        asks += [a for reduction in reductions for a in reduction.inputs if not self._is_cached(a)]
+        inputs = (ask for need in missing if isinstance(need, Reduction) for ask in need.inputs)
+        asks += [ask for ask in inputs if not self._is_cached(ask)]
         asks += [trace_for(ask) for ask in asks if ask.patch]
+        return missing, schedule(dict.fromkeys(asks))
+
+    def gather(self, wanted: Iterable[Need], *, is_main: bool) -> Evidence:
+        needs = list(dict.fromkeys(wanted))
+        missing, visits = self.plan(needs)
         self._engine.cache.flush()  # what was reused is now this request's too
-        visits = schedule(dict.fromkeys(asks))
         jobs = [job for visit in visits for job in visit.jobs]
-        self._engine.progress.expect(sum(j.tuning_cost + sum(map(_cost, j.asks)) for j in jobs))
+        work = sum(job.tuning_cost + sum(map(_cost, job.asks)) for job in jobs)
+        # The time left of a step on the side would be taken for the whole audit's.
+        self._engine.progress.expect(work if is_main else 0)
         for visit in visits:
             self._visit(visit)
-        for reduction in reductions:
+        if is_main:
+            self._engine.close()
+        for reduction in (need for need in missing if isinstance(need, Reduction)):
             self._reduce(reduction)
         self._engine.cache.flush()
         keys = {need: self._key(need) for need in needs}
@@ -141,19 +176,18 @@ class _Run:
             job.asks = [ask for ask in job.asks if not self._has(ask)]
         if not any(job.asks for job in visit.jobs):
             return
-        engine.progress.stage(f"Loading the {visit.role}")
-        with engine.backend.load(engine.checkpoints[visit.role]) as model:
-            for job in (job for job in visit.jobs if job.asks):
-                engine.progress.stage(f"{job.activity} the {visit.role}")
-                try:
-                    with model.transformed(job.transforms):
-                        engine.progress.advance(job.tuning_cost)
-                        self._ask_apart_on_failure(model, job)
-                except FATAL:
-                    raise
-                except Exception as error:
-                    self._fail(job.asks, error)
-                engine.progress.advance(sum(_cost(ask) for ask in job.asks if not self._has(ask)))
+        model = engine.model(visit.role)
+        for job in (job for job in visit.jobs if job.asks):
+            engine.progress.stage(f"{job.activity} the {visit.role}")
+            try:
+                with model.transformed(job.transforms):
+                    engine.progress.advance(job.tuning_cost)
+                    self._ask_apart_on_failure(model, job)
+            except FATAL:
+                raise
+            except Exception as error:
+                self._fail(job.asks, error)
+            engine.progress.advance(sum(_cost(ask) for ask in job.asks if not self._has(ask)))
 
     def _ask_apart_on_failure(self, model: Model, job: Job) -> None:
         """A kind of query that this model cannot answer costs only the checks that ask it."""

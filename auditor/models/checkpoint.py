@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from auditor.models import flavour, hub, registered
 
 K = TypeVar("K")
 
+_HASHED_AT_ONCE = 8
 CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
 # Each in the order in which the libraries look for them.
@@ -110,6 +112,16 @@ def weight_files(folder: Path) -> list[str]:
     return sorted({_inside(folder / entry, shard) for shard in shards.values()})
 
 
+def changed_file(checkpoint: Checkpoint) -> Path | None:
+    """A file that loading would read here, and that is not as it was fingerprinted."""
+    own = {path: sum_ for path, sum_ in checkpoint.files.items() if not path.startswith("base/")}
+    for name in sorted({*own, *weight_files(checkpoint.folder)}):
+        path = checkpoint.folder / name
+        if not path.is_file() or _sha256(path) != own.get(name):
+            return path
+    return changed_file(checkpoint.base) if checkpoint.base else None
+
+
 class _Resolver:
     def __init__(self) -> None:
         self._downloads: dict[tuple[str, str | None], Path] = {}
@@ -164,7 +176,10 @@ class _Resolver:
             for path in folder.glob(pattern)
             if not path.is_dir()
         }
-        files = {path: self._hash(folder / path) for path in paths.union(weights)}
+        listed = sorted(paths.union(weights))
+        with ThreadPoolExecutor(_HASHED_AT_ONCE) as pool:
+            digests = pool.map(self._hash, (folder / path for path in listed))
+            files = dict(zip(listed, digests, strict=True))
         if base is not None:
             files |= {f"base/{path}": digest for path, digest in base.files.items()}
             weights += [f"base/{path}" for path in _all_weight_files(base)]
@@ -196,14 +211,18 @@ class _Resolver:
     def _hash(self, path: Path) -> str:
         target = path.resolve()
         if target not in self._hashes:
-            try:
-                with target.open("rb") as file:
-                    self._hashes[target] = hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise InputError(
-                    f"Cannot read {path}: {error.strerror}. Copy the checkpoint again."
-                ) from error
+            self._hashes[target] = _sha256(path)
         return self._hashes[target]
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Copy the checkpoint again."
+        ) from error
 
 
 def _download(name: str, revision: str | None) -> Path:

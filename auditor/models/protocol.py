@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from auditor.models.checkpoint import Checkpoint
 from auditor.queries import Answer, Choice, Query, Transform
@@ -51,3 +51,31 @@ class Backend(Protocol):
 
     def load(self, checkpoint: Checkpoint) -> AbstractContextManager[Model]:
         """The memory is given back on exit."""
+
+
+@dataclass(frozen=True)
+class Work:
+    tokens: int
+    seconds: float
+
+
+class Forecaster(Protocol):
+    """What one checkpoint would take on this machine. Sizes are in bytes."""
+
+    @property
+    def weights(self) -> int: ...
+
+    @property
+    def memory(self) -> int: ...
+
+    def work(
+        self, queries: Sequence[Query], transforms: Sequence[Transform], layer: int | None
+    ) -> Work:
+        """For the queries after the transforms, and patched at `layer` if there is one."""
+
+
+@runtime_checkable
+class Forecasting(Protocol):
+    """A backend may offer this too. Without it, a dry run only counts the queries."""
+
+    def forecast(self, checkpoint: Checkpoint) -> Forecaster | None: ...

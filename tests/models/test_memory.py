@@ -76,9 +76,9 @@ def test_what_was_answered_before_memory_ran_out_is_not_answered_again(gpt2):
 @pytest.mark.parametrize("backward", [False, True])
 def test_tuning_in_smaller_batches_learns_the_same(gpt2, backward):
     backend, checkpoint = backend_for(gpt2)
+    with backend.load(checkpoint) as model, model.transformed([TUNING]):
+        expected = in_order(model.answer(CHOICES))
     with backend.load(checkpoint) as model:
-        with model.transformed([TUNING]):
-            expected = in_order(model.answer(CHOICES))
         failures = limit_memory(model, 45, backward=backward)
         with model.transformed([TUNING]):
             assert failures

@@ -116,7 +116,7 @@ def _pad_vocabulary(tensors: dict[str, torch.Tensor], present: dict[str, torch.T
             have, need = tensor.shape[axis], present[name].shape[axis]
             if have < need:
                 rest = present[name].narrow(axis, have, need - have)
-                tensors[name] = torch.cat([tensor.to(rest.dtype), rest], dim=axis)
+                tensors[name] = torch.cat([tensor.to(rest), rest], dim=axis)
 
 
 def _refuse(checkpoint: Checkpoint, problem: str, names: Collection[str]) -> None:

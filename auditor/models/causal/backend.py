@@ -12,18 +12,20 @@ from typing import Any, ClassVar
 
 import torch
 
-from auditor.errors import AuditError, InputError
-from auditor.models.causal import kernels, loading
+from auditor.errors import InputError
+from auditor.models.causal import kernels, loading, placement
+from auditor.models.causal.forecast import Forecast
 from auditor.models.causal.model import CausalModel
 from auditor.models.causal.network import Network
 from auditor.models.causal.prompts import TEMPLATE_DATE, Encoder
 from auditor.models.causal.tokenizer import Tokenizer
 from auditor.models.checkpoint import TOKENIZER_FILES, Checkpoint
+from auditor.models.hardware import Hardware
 from auditor.models.protocol import Shape
 from auditor.queries import Query, Role
 
 # Raise this with any change that alters an answer, so that cached ones are not reused.
-_REVISION = 1
+_REVISION = 2
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 8192}
 _TOKENIZER_ORDER = (Role.ORIGINAL, Role.MODEL, Role.REFERENCE)
 
@@ -35,6 +37,8 @@ class CausalBackend:
     """
 
     head: ClassVar[loading.Head] = loading.CAUSAL
+    is_one_stack: ClassVar[bool] = True
+    """True for a decoder alone, which can lie on several GPUs and whose cost is easy to count."""
 
     def __init__(
         self,
@@ -42,17 +46,20 @@ class CausalBackend:
         *,
         prompt_template: str | None,
         trust_remote_code: bool = False,
+        hardware: Hardware | None = None,
         batch_tokens: int | None = None,
     ) -> None:
         self._checkpoints = {r: checkpoints[r] for r in _TOKENIZER_ORDER if r in checkpoints}
         self._trust = trust_remote_code
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._hardware = hardware or Hardware()
+        self._device = placement.choose_device(self._hardware.device)
         self._batch_tokens = batch_tokens or _BATCH_TOKENS[self._device.type]
         self._configs: dict[str, Any] = {}
         self._tokenizers: dict[str, Tokenizer] = {}
         everyone = self._checkpoints.values()
         context = min(loading.context_length(self._config(c)) for c in everyone)
         self._sizes = {c.name: loading.vocabulary_size(c, self._config(c)) for c in everyone}
+        self._dtypes = {self._dtype(c) for c in everyone}
         lead = next((c for c in everyone if loading.tokenizer_source(c)), None)
         if lead is None or (source := loading.tokenizer_source(lead)) is None:
             raise InputError(
@@ -74,6 +81,7 @@ class CausalBackend:
             "revision": _REVISION,
             "libraries": [version(name) for name in ("torch", "transformers", "peft")],
             "device": self._device.type,
+            "dtype": self._hardware.dtype,
             "tokenizer": _tokenizer_digest(self._source),
             "tokenizer_class": type(self._encoder.tokenizer.inner).__name__,
             "template": self._encoder.template,
@@ -87,10 +95,10 @@ class CausalBackend:
 
     @property
     def settings(self) -> dict[str, str]:
-        dtypes = {str(self._dtype(c)).removeprefix("torch.") for c in self._checkpoints.values()}
+        dtypes = {str(dtype).removeprefix("torch.") for dtype in self._dtypes}
         default = "the tokenizer's chat template" if self._encoder.uses_chat else "plain text"
         return {
-            "device": torch.cuda.get_device_name() if self._device.type == "cuda" else "cpu",
+            "device": placement.device_name(self._device),
             "precision": ", ".join(sorted(dtypes)),
             "tokenizer": self._source.name,
             "prompt_format": self._encoder.template or default,
@@ -114,6 +122,12 @@ class CausalBackend:
                     "prompt_template without added tokens."
                 )
 
+    def forecast(self, checkpoint: Checkpoint) -> Forecast | None:
+        if not self.is_one_stack:
+            return None
+        skeleton, dtype = self._skeleton(checkpoint), self._dtype(checkpoint)
+        return Forecast(skeleton, self._encoder, self._device, dtype, self._batch_tokens)
+
     @contextmanager
     def load(self, checkpoint: Checkpoint) -> Iterator[CausalModel]:
         with loading.quiet():
@@ -130,19 +144,20 @@ class CausalBackend:
                 model.unload()
 
     def _network(self, checkpoint: Checkpoint) -> Network:
-        dtype = self._dtype(checkpoint)
+        dtype, free = self._dtype(checkpoint), placement.free_memory(self._device)
+        if len(free) > 1 and not self.is_one_stack:
+            free = dict([max(free.items(), key=lambda gpu: gpu[1])])
+        size = self._skeleton(checkpoint).num_parameters() * dtype.itemsize if len(free) > 1 else 0
+        where = placement.spread(size, free)
         try:
             weights = loading.load_weights(
-                checkpoint, dtype, trust_remote_code=self._trust, head=self.head
+                checkpoint, dtype, head=self.head, trust_remote_code=self._trust, **where
             )
-            # Some quantised models are put on the GPU as they load, and refuse to be moved.
-            if any(tensor.device.type != self._device.type for tensor in weights.parameters()):
-                weights.to(self._device)
         except torch.OutOfMemoryError:
-            raise AuditError(
-                f"The weights of {checkpoint.name} do not fit into the GPU's free memory. Use a "
-                "larger GPU, or the CPU by setting CUDA_VISIBLE_DEVICES to an empty string."
-            ) from None
+            raise placement.too_large(checkpoint.name) from None
+        # Accelerate leaves on the disk or the CPU what it finds no room for.
+        if any(tensor.device.type != self._device.type for tensor in weights.parameters()):
+            raise placement.too_large(checkpoint.name)
         kernels.accelerate(weights)
         return self._make_network(weights, checkpoint)
 
@@ -153,7 +168,12 @@ class CausalBackend:
         return Network(weights, checkpoint.name)
 
     def _dtype(self, checkpoint: Checkpoint) -> torch.dtype:
-        return loading.compute_dtype(checkpoint, self._config(checkpoint), self._device)
+        config, wanted = self._config(checkpoint), self._hardware.dtype
+        return loading.compute_dtype(checkpoint, config, self._device, wanted)
+
+    def _skeleton(self, checkpoint: Checkpoint) -> Any:
+        config = self._config(checkpoint)
+        return loading.skeleton(checkpoint, config, self.head, trust_remote_code=self._trust)
 
     def _config(self, checkpoint: Checkpoint) -> Any:
         if checkpoint.digest not in self._configs:

@@ -103,7 +103,7 @@ class Generator:
             self._advance(drafts, self._network.step(tokens, depths, visible, cache))
             alive = np.flatnonzero([not draft.done for draft in drafts])
             if len(alive) < len(drafts):
-                cache.batch_select_indices(self._network.tensor(alive))
+                cache.batch_select_indices(torch.as_tensor(alive))
             drafts = [drafts[index] for index in alive]
             depths = depths[alive] + 1
             visible = np.pad(visible[alive], ((0, 0), (0, 1)), constant_values=True)

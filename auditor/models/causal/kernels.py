@@ -1,7 +1,7 @@
 """Faster CPU kernels for the same arithmetic.
 
-torch sends fp32 matrix products to its BLAS, which on some processors (AMD's, for one) runs at
-under half the speed of the oneDNN kernel that torch also ships.
+torch sends fp32 matrix products to MKL, which uses no AVX-512 on AMD's processors and then runs at
+under half the speed of the oneDNN kernel that torch also ships. With AVX2 alone, MKL is the faster.
 """
 
 from __future__ import annotations
@@ -32,17 +32,17 @@ def is_plain(layer: Any) -> bool:
 
 def _reroute(layer: Any) -> None:
     weight = layer.weight
-    if weight.dtype != torch.float32 or weight.device.type != "cpu" or not _onednn_works():
+    if not _suits_onednn(weight):
         return
     if isinstance(layer, Conv1D):
         # Same shape and values, but laid out in memory as the kernel reads them.
         weight.data = weight.t().contiguous().t()
         weight = weight.t()
-    layer.forward = partial(_linear, weight=weight, bias=layer.bias)
+    layer.forward = partial(linear, weight=weight, bias=layer.bias)
 
 
-def _linear(inputs: Tensor, *, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if inputs.numel() == 0:
+def linear(inputs: Tensor, *, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if inputs.numel() == 0 or not _suits_onednn(weight):
         return nn.functional.linear(inputs, weight, bias)
     if not inputs.requires_grad:
         return _product(inputs, weight, bias)
@@ -68,6 +68,17 @@ def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     kernel = torch.ops.mkldnn._linear_pointwise
     outputs: Tensor = kernel(inputs.contiguous(), weight, bias, "none", [], "")
     return outputs
+
+
+def _suits_onednn(weight: Tensor) -> bool:
+    on_cpu = weight.dtype == torch.float32 and weight.device.type == "cpu"
+    return on_cpu and _prefers_onednn() and _onednn_works()
+
+
+@cache
+def _prefers_onednn() -> bool:
+    has_mkl = torch.backends.mkl.is_available()
+    return not (has_mkl and torch.backends.cpu.get_cpu_capability() == "AVX2")
 
 
 @cache

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, cast
@@ -21,6 +22,7 @@ from transformers.utils import logging as library_logging
 from auditor.errors import InputError
 from auditor.models.causal import adapters
 from auditor.models.checkpoint import VOCABULARY_FILES, Checkpoint, weights_entry
+from auditor.models.hardware import AUTO
 
 _OTHER_TASK = re.compile(
     r"For(MaskedLM|PreTraining|\w+Classification|QuestionAnswering|MultipleChoice)$"
@@ -205,23 +207,43 @@ def load_tokenizer(source: Checkpoint, config: Any, *, trust_remote_code: bool) 
         )
 
 
-def compute_dtype(checkpoint: Checkpoint, config: Any, device: torch.device) -> torch.dtype:
+def compute_dtype(
+    checkpoint: Checkpoint, config: Any, device: torch.device, wanted: str = AUTO
+) -> torch.dtype:
     # An adapter under another has to be merged, which low precision would round away.
     stacked = checkpoint.base is not None and checkpoint.base.base is not None
+    if stacked and wanted not in (AUTO, "float32"):
+        raise InputError(
+            f"{checkpoint.name} is an adapter on top of another, which {wanted} would round away. "
+            "Leave --dtype out, or merge the lower adapter into its base."
+        )
+    if wanted != AUTO:
+        return cast(torch.dtype, getattr(torch, wanted))
     if device.type == "cpu" or stacked or config.dtype not in (torch.float16, torch.bfloat16):
         return torch.float32
-    own: torch.dtype = config.dtype
-    return own
+    return cast(torch.dtype, config.dtype)
+
+
+def skeleton(checkpoint: Checkpoint, config: Any, head: Head, *, trust_remote_code: bool) -> Any:
+    """The model with shapes in place of weights."""
+    with reading(checkpoint, "configuration"), torch.device("meta"):
+        loader = getattr(transformers, head.loader)
+        return loader.from_config(
+            deepcopy(config), trust_remote_code=trust_remote_code, attn_implementation=None
+        )
 
 
 def load_weights(
-    checkpoint: Checkpoint, dtype: torch.dtype, *, trust_remote_code: bool, head: Head = CAUSAL
+    checkpoint: Checkpoint, dtype: torch.dtype, *, head: Head = CAUSAL, **options: Any
 ) -> torch.nn.Module:
-    """The model with its adapters applied, frozen and without dropout."""
+    """The model with its adapters applied, frozen and without dropout.
+
+    `options` go to `from_pretrained`.
+    """
     if checkpoint.base is None:
-        model = _load_full(checkpoint, dtype, head, trust_remote_code=trust_remote_code)
+        model = _load_full(checkpoint, dtype, head, **options)
     else:
-        base = load_weights(checkpoint.base, dtype, trust_remote_code=trust_remote_code, head=head)
+        base = load_weights(checkpoint.base, dtype, head=head, **options)
         # Merging into rounded weights would round the adapter away.
         merge = dtype == torch.float32 and not getattr(base, "is_quantized", False)
         with reading(checkpoint, "weights"):
@@ -230,7 +252,12 @@ def load_weights(
 
 
 def _load_full(
-    checkpoint: Checkpoint, dtype: torch.dtype, head: Head, *, trust_remote_code: bool
+    checkpoint: Checkpoint,
+    dtype: torch.dtype,
+    head: Head,
+    *,
+    trust_remote_code: bool,
+    **options: Any,
 ) -> torch.nn.Module:
     loader = getattr(transformers, head.loader)
     with reading(checkpoint, "weights"):
@@ -244,6 +271,7 @@ def _load_full(
             attn_implementation=None,
             ignore_mismatched_sizes=True,
             output_loading_info=True,
+            **options,
         )
     wrong = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
     if wrong:

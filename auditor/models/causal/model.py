@@ -19,7 +19,7 @@ from auditor.models.causal.quantisation import quantise
 from auditor.models.causal.room import Room
 from auditor.models.causal.scoring import Placed, Scores, layers_read
 from auditor.models.causal.trees import ROW_NODES, Batch, Row, pack
-from auditor.models.causal.tuning import tune
+from auditor.models.causal.tuning import Adapter, attach, train
 from auditor.queries import Answer, Choice, Generate, Query, Sample, Transform, Tuning
 
 # Wide enough for a usual training batch to be one row, which needs no padding.
@@ -39,6 +39,7 @@ class CausalModel:
         self._room = Room(batch_tokens)
         # Training keeps every layer's activations, so it takes fewer tokens at a time.
         self._training_room = Room(batch_tokens // 2)
+        self._trained: dict[tuple[Transform, ...], Adapter] = {}
 
     @property
     def network(self) -> Network:
@@ -50,7 +51,7 @@ class CausalModel:
 
     def unload(self) -> None:
         """Let go of the weights, even if the caller holds on to this object."""
-        self._load = None
+        self._load, self._trained = None, {}
         self._drop_weights()
 
     def _drop_weights(self) -> None:
@@ -106,12 +107,17 @@ class CausalModel:
 
     @contextmanager
     def transformed(self, transforms: Sequence[Transform]) -> Iterator[None]:
+        # A control tries one tuning after another on top of the same first one.
+        self._trained = {k: a for k, a in self._trained.items() if k == tuple(transforms[: len(k)])}
         with ExitStack() as undo:
-            for transform in transforms:
+            for count, transform in enumerate(transforms, start=1):
                 self._forget()
                 undo.callback(self._forget)
-                if isinstance(transform, Tuning):
-                    tune(self.network, transform, self._training_passes, self._training_room, undo)
+                if (key := tuple(transforms[:count])) in self._trained:
+                    attach(self.network, self._trained[key], undo)
+                elif isinstance(transform, Tuning):
+                    passes, room = self._training_passes, self._training_room
+                    self._trained[key] = train(self.network, transform, passes, room, undo)
                 else:
                     # A copy to restore from would double the memory; the files are one already.
                     undo.callback(self._drop_weights)
@@ -133,13 +139,15 @@ class CausalModel:
         self, queries: Sequence[Query], tokens: int, row_nodes: int = ROW_NODES
     ) -> Iterator[tuple[Batch, list[Placed]]]:
         trees = self._encoder.encode(queries)
+        row_nodes = tokens if self.network.segmented else row_nodes
         for branching in (True, False):
             chosen = {
                 index: tree
                 for index, tree in enumerate(trees)
                 if self.network.branches(tree) == branching
             }
-            for batch in pack(chosen, tokens=tokens, branching=branching, row_nodes=row_nodes):
+            nodes = row_nodes if branching else ROW_NODES
+            for batch in pack(chosen, tokens=tokens, branching=branching, row_nodes=nodes):
                 yield (
                     batch,
                     [Placed(i, queries[i], trees[i], batch.places(i)) for i in batch.pieces],
@@ -169,7 +177,7 @@ class CausalModel:
             for index, piece in starts.items():
                 if cache is not None and piece.row in slab:
                     if (tip := (piece.row, piece.columns[-1])) not in shared:
-                        columns = network.tensor(piece.columns)
+                        columns = torch.as_tensor(piece.columns)
                         shared[tip] = past_of(cache, slab.index(piece.row), columns)
                     pasts[index] = shared[tip]
         return {n: torch.cat([part[n].flatten(0, 1) for part in parts]) for n in layers}, pasts

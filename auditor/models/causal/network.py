@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from transformers import DynamicCache
 from transformers.pytorch_utils import Conv1D
 
 from auditor.errors import InputError
+from auditor.models.causal import attention, kernels
 from auditor.models.causal.loading import dimensions
 from auditor.models.causal.trees import Row, Tree, chain, padded
 from auditor.queries import IMAGE_LAYER
@@ -29,6 +30,8 @@ _WINDOW_FIELDS = ("sliding_window", "attention_chunk_size")
 _MASKED_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Larger temporaries come straight from the operating system, a page fault at a time.
 _LOGITS_AT_ONCE = {"cpu": 6_500_000, "cuda": 130_000_000}
+# States by tokens: enough rows to pay for reading the weights, and small enough for a CPU's cache.
+_TILE = {"cpu": (512, 2048), "cuda": (4096, 16384)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +47,8 @@ class _ReachedError(Exception):
 
 
 class Network:
+    tries_segments: ClassVar[bool] = True
+
     def __init__(self, model: Any, name: str) -> None:
         self.model = model
         layers, self.width = dimensions(model.config)
@@ -62,10 +67,15 @@ class Network:
         self._extra_outputs: int | None = None
         self._skips = False
         self._plain_head = self._inspect(name)
+        self._tiled = self._plain_head and type(self._head) is nn.Linear
+        self._tiled &= kernels.is_plain(self._head)
         self._check_causal(name)
         self._skips = True
         self._skips = passes(self._try_skipping)
-        self.reach = _reach(model) if passes(self._try_branching) else 0
+        self.segmented = self.tries_segments
+        """True where a row of any width costs about as much attention as one sequence."""
+        self.segmented = self.segmented and passes(self._try_branching)
+        self.reach = reach_of(model) if self.segmented or passes(self._try_branching) else 0
         """Up to how many tokens a sequence may be part of a tree or continue from a cache."""
 
     def branches(self, tree: Tree) -> bool:
@@ -89,6 +99,11 @@ class Network:
             # A causal model never looks to the right, so the padding needs no mask.
             return self._forward(tokens, {}, layers, cache, patch)
         depths = np.array([row.depths + [0] * (width - len(row)) for row in rows])
+        if self.segmented:
+            keys, visible = attention.segments(rows, width)
+            layout = self._layout(depths, visible) | {"segment_keys": self.tensor(keys)}
+            with attention.segmented(self.model.config):
+                return self._forward(tokens, layout, layers, cache, patch)
         visible = np.stack([row.visibility(width) for row in rows])
         return self._forward(tokens, self._layout(depths, visible), layers, cache, patch)
 
@@ -100,21 +115,43 @@ class Network:
 
     def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
         """What the model makes of (count, width) states, in fp32; for `tokens` alone if given."""
-        head = self._head
-        if tokens is not None and self._plain_head and type(head) is nn.Linear:
-            bias = None if head.bias is None else head.bias[tokens].float()
-            closed = self._close(states).float()
-            return nn.functional.linear(closed, head.weight[tokens].float(), bias)
+        if self._tiled and tokens is not None:
+            return self._slice(self._close(states), tokens.cpu()).to(self.device)
+        if self._tiled:
+            return torch.cat([tile for _, tile in self.tiles(states)], dim=1).to(self.device)
         if tokens is not None:
             return torch.cat([self.logits(s)[:, tokens] for s in states.split(self.head_rows)])
         if self._plain_head:
-            logits = head(self._close(states))
+            logits = self._head(self._close(states))
         else:
             # Capping or scaling is done in the model's own forward pass, so go through that.
             blank = torch.zeros((len(states), 1), dtype=torch.long, device=self.device)
             with self._patched(Patch(self.last, states[:, None])):
                 logits = self._call(blank, use_cache=False).logits[:, 0]
-        return cast(Tensor, logits).float()
+        return cast(Tensor, logits).to(self.device, torch.float32)
+
+    @property
+    def tile_rows(self) -> int:
+        """For how many states to ask `tiles` at a time."""
+        return (
+            min(_TILE[self.device.type][0], 4 * self.head_rows) if self._tiled else self.head_rows
+        )
+
+    def tiles(self, states: Tensor) -> Iterator[tuple[int, Tensor]]:
+        """`logits` for one stretch of the vocabulary after another, each with its first token."""
+        if not self._tiled:
+            yield 0, self.logits(states)
+            return
+        closed, step = self._close(states), _TILE[self.device.type][1]
+        for start in range(0, len(cast(nn.Linear, self._head).weight), step):
+            yield start, self._slice(closed, slice(start, start + step))
+
+    def _slice(self, closed: Tensor, tokens: Tensor | slice) -> Tensor:
+        """In fp32 whatever the weights: bf16 holds a logit near 100 only to the nearest 0.5."""
+        head = cast(nn.Linear, self._head)
+        weight = head.weight[tokens].float()
+        bias = None if head.bias is None else head.bias[tokens].float()
+        return kernels.linear(closed.to(weight), weight=weight, bias=bias)
 
     def linear_layers(self) -> list[Any]:
         return [
@@ -157,7 +194,7 @@ class Network:
         states: dict[int, Tensor] = {}
 
         def keep(layer: int, _block: nn.Module, _inputs: Any, output: Any) -> None:
-            states[layer] = _first(output)
+            states[layer] = _first(output).to(self.device)
             if layer == max(layers):
                 raise _ReachedError
 
@@ -180,7 +217,8 @@ class Network:
     @contextmanager
     def _patched(self, patch: Patch) -> Iterator[None]:
         def replace(_block: nn.Module, _inputs: Any, output: Any) -> Any:
-            return patch.states if isinstance(output, Tensor) else (patch.states, *output[1:])
+            states = patch.states.to(_first(output).device)
+            return states if isinstance(output, Tensor) else (states, *output[1:])
 
         def skip(*_args: Any, **_kwargs: Any) -> Any:
             extra = self._extra_outputs
@@ -189,13 +227,16 @@ class Network:
         with ExitStack() as stack:
             stack.enter_context(self.blocks[patch.layer].register_forward_hook(replace))
             for block in self.blocks[: patch.layer + 1] if self._skips else ():
+                if "forward" in vars(block):  # as Accelerate leaves a block of a sharded model
+                    stack.callback(setattr, block, "forward", block.forward)
+                else:
+                    stack.callback(delattr, block, "forward")
                 block.forward = skip
-                stack.callback(delattr, block, "forward")
             yield
 
     def _close(self, states: Tensor) -> Tensor:
         for module in self._closing:
-            states = module(states)
+            states = module(states.to(next(module.parameters(), states).device))
         return states
 
     def _inspect(self, name: str) -> bool:
@@ -284,7 +325,7 @@ def passes(trial: Callable[[], bool]) -> bool:
         return False
 
 
-def _reach(model: Any) -> int:
+def reach_of(model: Any) -> int:
     """A mask of our own replaces the model's, so sequences must fit inside any window."""
     config = model.config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or ())

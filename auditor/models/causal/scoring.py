@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from auditor.models.causal.distributions import Wanted, summarise
 from auditor.models.causal.network import Network
 from auditor.models.causal.trees import Fan, Indices, Tree
 from auditor.queries import (
@@ -67,6 +68,7 @@ class _Wanted:
     targets: list[Indices] = field(default_factory=list)
     moments: set[int] = field(default_factory=set)
     leaders: set[int] = field(default_factory=set)
+    runners_up: set[int] = field(default_factory=set)
     whole: set[int] = field(default_factory=set)
 
     def add(self, item: Placed) -> None:
@@ -77,7 +79,8 @@ class _Wanted:
             self.moments.update(item.sources.tolist())
         if isinstance(item.query, Confidence):
             self.moments.add(item.tip)
-        if isinstance(item.query, Confidence | Generate):
+            self.runners_up.add(item.tip)
+        if isinstance(item.query, Generate):
             self.leaders.add(item.tip)
         if isinstance(item.query, NextToken | Sample):
             self.whole.add(item.tip)
@@ -99,7 +102,8 @@ class Scores:
         for item in items:
             wanted.add(item)
         sources, targets = _join(wanted.sources), _join(wanted.targets)
-        places = np.union1d(sources, np.array([*wanted.leaders, *wanted.whole], dtype=np.int64))
+        tips = [*wanted.leaders, *wanted.runners_up, *wanted.whole]
+        places = np.union1d(sources, np.array(tips, dtype=np.int64))
         size = places.max(initial=0) + 1
         # Logits are kept relative to each place's highest, which leaves exactly 0 for the top.
         self._picked = np.empty(len(sources), dtype=np.float32)
@@ -108,8 +112,11 @@ class Scores:
         self._runner_up = np.empty(size, dtype=np.float32)
         self._best = np.empty(size, dtype=np.int64)
         self._whole: dict[int, Answer] = {}
-        for start in range(0, len(places), network.head_rows):
-            self._read(places[start : start + network.head_rows], sources, targets, wanted)
+        # Whole distributions are large, so their places go through fewer at a time.
+        whole = np.isin(places, list(wanted.whole))
+        for own, rows in ((places[~whole], network.tile_rows), (places[whole], network.head_rows)):
+            for part in np.array_split(own, -(-len(own) // rows)) if len(own) else ():
+                self._read(part, sources, targets, wanted)
 
     def greedy_token(self, item: Placed) -> int | None:
         """None where the distribution is not a number."""
@@ -131,23 +138,26 @@ class Scores:
                 yield item.index, self._other(item)
 
     def _read(self, places: Indices, sources: Indices, targets: Indices, wanted: _Wanted) -> None:
-        network, tensor = self._network, self._network.tensor
-        logits = network.logits(self._states[network.last][tensor(places)])
-        logits -= logits.amax(dim=-1, keepdim=True)
-        edges = np.flatnonzero((sources >= places[0]) & (sources <= places[-1]))
-        rows = np.searchsorted(places, sources[edges])
-        self._picked[edges] = _array(logits[tensor(rows), tensor(targets[edges])])
-        for row, place in enumerate(places.tolist()):
-            # A row at a time stays in the processor's cache.
-            if place in wanted.moments:
-                self._moments[place] = _array(_moments(logits[row]))
-            if place in wanted.leaders:
-                self._best[place] = int(logits[row].argmax())
-                if place in wanted.moments:
-                    self._runner_up[place] = float(logits[row].topk(2).values[1])
-            if place in wanted.whole:
-                self._whole[place] = _array(logits[row, : self._vocabulary].log_softmax(dim=-1))
-        self._log_total[places] = _array(logits.exp_().sum(dim=-1).log())
+        def rows(chosen: set[int]) -> Indices:
+            return np.flatnonzero([place in chosen for place in places.tolist()])
+
+        network, edges = self._network, np.flatnonzero(np.isin(sources, places))
+        asked = Wanted(
+            sources=np.searchsorted(places, sources[edges]),
+            targets=targets[edges],
+            moments=rows(wanted.moments),
+            leaders=rows(wanted.leaders),
+            runners_up=rows(wanted.runners_up),
+            whole=rows(wanted.whole),
+        )
+        states = self._states[network.last][network.tensor(places)]
+        found = summarise(network, states, asked, self._vocabulary)
+        self._log_total[places] = found.log_total
+        self._picked[edges] = found.picked
+        self._moments[places[asked.moments]] = found.moments
+        self._best[places[asked.leaders]] = found.leaders
+        self._runner_up[places[asked.runners_up]] = found.runners_up
+        self._whole.update(zip(places[asked.whole].tolist(), found.whole, strict=True))
 
     def _continuations(self, item: Placed, picked: Answer) -> Answer:
         sources = item.sources
@@ -187,14 +197,6 @@ class Scores:
     def _gather(self, layers: Sequence[int], places: Indices) -> Tensor:
         where = self._network.tensor(places)
         return torch.stack([self._states[layer][where] for layer in layers])
-
-
-def _moments(logits: Tensor) -> Tensor:
-    """Centred before squaring: the difference of two raw moments can round to below zero."""
-    log_probs = logits.log_softmax(dim=-1)
-    probs = log_probs.exp()
-    mean = probs.dot(log_probs)
-    return torch.stack([mean, probs.dot(log_probs.sub_(mean).square_()).sqrt()])
 
 
 def _totals(fan: Fan, log_probs: Any) -> Answer:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Tokens = tuple[int, ...]
 Indices = NDArray[np.int64]
 
-# Attention costs the square of a row's width, and narrow rows share less.
+# Under a plain mask, attention costs the square of a row's width; narrow rows share less.
 ROW_NODES = 224
 _MOST_BRANCH_NODES = 512
 _LEAST_FILL = 0.7
@@ -115,12 +115,16 @@ class Row:
         return self.depths[-1] == len(self) - 1
 
     def visibility(self, width: int) -> NDArray[np.bool_]:
-        """Which columns each column attends to. Padding sees itself, to keep its softmax finite."""
-        visible = np.eye(width, dtype=np.bool_)
-        for column, parent in enumerate(self.parents):
-            if parent >= 0:
-                visible[column, : parent + 1] = visible[parent, : parent + 1]
-        return visible
+        return visibility(self.parents, width)
+
+
+def visibility(parents: Sequence[int], width: int) -> NDArray[np.bool_]:
+    """Which columns each column attends to. Padding sees itself, to keep its softmax finite."""
+    visible = np.eye(width, dtype=np.bool_)
+    for column, parent in enumerate(parents):
+        if parent >= 0:
+            visible[column, : parent + 1] = visible[parent, : parent + 1]
+    return visible
 
 
 def chain(tokens: Tokens, context: Hashable = None) -> Row:
@@ -217,7 +221,8 @@ def pack(
     trees: Mapping[int, Tree], *, tokens: int, branching: bool, row_nodes: int = ROW_NODES
 ) -> Iterator[Batch]:
     """Batches of about `tokens` nodes, widest rows first. Trees with one prompt stay together."""
-    bundles = _bundle(trees, branching, min(row_nodes, tokens), min(_MOST_BRANCH_NODES, tokens))
+    branch_nodes = min(max(_MOST_BRANCH_NODES, row_nodes), tokens)
+    bundles = _bundle(trees, branching, min(row_nodes, tokens), branch_nodes)
     chosen: list[_Bundle] = []
     rows = 0
     for bundle in sorted(bundles, key=lambda bundle: bundle.width, reverse=True):

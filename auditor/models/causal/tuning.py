@@ -24,7 +24,8 @@ Passes = Callable[[Sequence[Query]], Iterable[tuple[Tensor, Sequence[Placed]]]]
 
 
 class _LowRank:
-    def __init__(self, layer: Any, rank: int, generator: torch.Generator, device: Any) -> None:
+    def __init__(self, layer: Any, rank: int, generator: torch.Generator) -> None:
+        device = next(layer.parameters(), next(layer.buffers(), torch.empty(0))).device
         is_conv = isinstance(layer, Conv1D)
         inputs, outputs = layer.weight.shape if is_conv else (layer.in_features, layer.out_features)
         # As peft starts a LoRA. Drawn on the CPU, so that a seed means the same on any device.
@@ -38,14 +39,23 @@ class _LowRank:
         return changed.to(output.dtype).view_as(output)
 
 
-def tune(network: Network, tuning: Tuning, passes: Passes, room: Room, hooks: ExitStack) -> None:
+Adapter = list[_LowRank]
+"""A part for each of a network's `linear_layers`."""
+
+
+def attach(network: Network, adapter: Adapter, hooks: ExitStack) -> None:
+    for layer, part in zip(network.linear_layers(), adapter, strict=True):
+        hooks.enter_context(layer.register_forward_hook(part))
+
+
+def train(
+    network: Network, tuning: Tuning, passes: Passes, room: Room, hooks: ExitStack
+) -> Adapter:
     """Train one adapter, and leave it applied and frozen until `hooks` closes."""
     generator = torch.Generator().manual_seed(tuning.seed)
-    parameters: list[Tensor] = []
-    for layer in network.linear_layers():
-        adapter = _LowRank(layer, tuning.rank, generator, network.device)
-        hooks.enter_context(layer.register_forward_hook(adapter))
-        parameters += [adapter.down, adapter.up]
+    adapter = [_LowRank(layer, tuning.rank, generator) for layer in network.linear_layers()]
+    attach(network, adapter, hooks)
+    parameters = [factor for part in adapter for factor in (part.down, part.up)]
     optimizer = torch.optim.AdamW(parameters, lr=tuning.rate, weight_decay=0.0, foreach=True)
     with torch.enable_grad():
         for examples in _draws(tuning):
@@ -62,6 +72,7 @@ def tune(network: Network, tuning: Tuning, passes: Passes, room: Room, hooks: Ex
     optimizer.zero_grad()
     for parameter in parameters:
         parameter.requires_grad_(False)
+    return adapter
 
 
 def _draws(tuning: Tuning) -> Iterator[list[Query]]:

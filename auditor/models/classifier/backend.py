@@ -15,12 +15,14 @@ import torch
 
 from auditor.errors import InputError
 from auditor.models.causal.loading import quiet
+from auditor.models.causal.placement import choose_device, device_name
 from auditor.models.checkpoint import CONFIG, Checkpoint, read_json
 from auditor.models.classifier import factory, pretrained
 from auditor.models.classifier.inputs import Feeder
 from auditor.models.classifier.model import ClassifierModel
 from auditor.models.classifier.network import Network, NoLogits
 from auditor.models.classifier.queries import ClassifierShape, Features, Logits
+from auditor.models.hardware import AUTO
 from auditor.models.kinds import Kind, kind_of
 from auditor.queries import Prompt, Query, Role
 
@@ -40,11 +42,12 @@ class ClassifierBackend:
         checkpoints: Mapping[Role, Checkpoint],
         *,
         sample: Prompt,
+        device: str = AUTO,
         trust_remote_code: bool = False,
     ) -> None:
         self._sample, self._trust = sample, trust_remote_code
         self._is_text = sample.image is None
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = choose_device(device)
         order = sorted(checkpoints, key=lambda role: role is not Role.ORIGINAL)
         sources = (pretrained.feeder_source(checkpoints[r], is_text=self._is_text) for r in order)
         self._lender = next(filter(None, sources), None)
@@ -68,8 +71,7 @@ class ClassifierBackend:
 
     @property
     def settings(self) -> dict[str, str]:
-        device = torch.cuda.get_device_name() if self._device.type == "cuda" else "cpu"
-        return {"device": device, "precision": "float32"}
+        return {"device": device_name(self._device), "precision": "float32"}
 
     def shape(self, checkpoint: Checkpoint) -> ClassifierShape:
         return self._shapes[checkpoint.digest]

@@ -81,6 +81,7 @@ class Seq2SeqBackend(CausalBackend):
         ("SEQ_2_SEQ_LM",),
         has_encoder=True,
     )
+    is_one_stack = False
 
     def _make_encoder(self, tokenizer: Tokenizer, **format: Any) -> Encoder:
         return Seq2SeqEncoder(tokenizer, start=self._decoder_start(), **format)

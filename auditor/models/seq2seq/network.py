@@ -20,6 +20,8 @@ _INPUT_TOKENS_AT_ONCE = 16384
 
 
 class Seq2SeqNetwork(Network):
+    tries_segments = False
+
     def __init__(self, model: Any, name: str) -> None:
         self._read: dict[Tokens, Tensor] = {}
         super().__init__(model, name)

@@ -27,6 +27,7 @@ class VisionBackend(CausalBackend):
         "MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING",
         ("CAUSAL_LM", "SEQ_2_SEQ_LM"),
     )
+    is_one_stack = False
 
     @property
     def settings(self) -> dict[str, str]:

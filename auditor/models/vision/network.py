@@ -34,6 +34,8 @@ _OF_THE_TEXT = ("input_ids", "attention_mask", "labels")
 
 
 class VisionNetwork(Network):
+    tries_segments = False  # a row holds one image
+
     def __init__(
         self, model: Any, checkpoint: Checkpoint, encoder: VisionEncoder, memory: Memory
     ) -> None:

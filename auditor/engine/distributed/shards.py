@@ -1,0 +1,50 @@
+"""Cut queries into shards, and make sure that each comes back whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from auditor.engine.distributed.messages import Reply
+from auditor.errors import AuditError
+from auditor.queries import Query
+
+# Bounds what a lost worker costs, and how many hidden states travel at once.
+_MOST_QUERIES = 512
+
+
+@dataclass(frozen=True)
+class Shard:
+    indices: tuple[int, ...]
+    attempt: int = 1
+
+
+def cut(queries: Sequence[Query], workers: int) -> list[Shard]:
+    """Prompts that start alike stay together, so that a worker computes what they share once."""
+
+    def text(index: int) -> tuple[str, str, str]:
+        prompt = queries[index].prompt
+        return prompt.image.digest if prompt.image else "", prompt.question or "", prompt.lead
+
+    size = min(_MOST_QUERIES, -(-len(queries) // workers))
+    shards: list[list[int]] = []
+    for _, group in groupby(sorted(range(len(queries)), key=text), text):
+        for place, index in enumerate(group):
+            if not shards or len(shards[-1]) >= (2 * size if place else size):
+                shards.append([])
+            shards[-1].append(index)
+    return [Shard(tuple(indices)) for indices in shards]
+
+
+def check_reply(shard: Shard, reply: Reply) -> None:
+    """A worker that reports a fault may fall short. Nothing else excuses a difference."""
+    found, wanted = [index for index, _ in reply.answers], set(shard.indices)
+    repeated, stray = len(found) - len(set(found)), len(set(found) - wanted)
+    missing = 0 if reply.fault else len(wanted - set(found))
+    if repeated or stray or missing:
+        raise AuditError(
+            f"A Ray worker's results for {len(wanted)} queries do not add up: {missing} missing, "
+            f"{repeated} duplicated and {stray} not asked for. None of them was kept. Audit "
+            "again, or without --ray."
+        )

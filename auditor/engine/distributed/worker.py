@@ -1,0 +1,84 @@
+"""One Ray actor: it holds one checkpoint at a time, and answers orders with the usual backend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import cast
+
+from auditor.engine.distributed.messages import Fault, Greeting, Order, Reply, Seal, Setup, versions
+from auditor.errors import AuditError, InputError
+from auditor.models.checkpoint import Checkpoint, changed_file
+from auditor.models.protocol import Backend, Model
+from auditor.queries import Answer, Choice
+
+
+class Worker:
+    """No exception leaves a method, since Ray would log its message."""
+
+    _seal: Seal
+    _backend: Backend
+    _model: Model
+
+    def __init__(self) -> None:
+        self._verified: set[str] = set()
+        self._loaded: str | None = None
+        self._setup: int | None = None
+        self._loading, self._transforming = ExitStack(), ExitStack()
+
+    def greet(self, key: bytes, opener: bytes) -> bytes:
+        """The key comes with a call, because Ray keeps a constructor's arguments in its store."""
+        self._seal = Seal(key)
+        try:
+            self._backend = self._seal.open(opener)()
+            return self._seal.close(Greeting(self._backend.key, self._backend.settings, versions()))
+        except Exception as error:
+            return self._seal.close(Fault.of(error))
+
+    def answer(self, order: bytes) -> bytes:
+        reply = Reply()
+        try:
+            for pair in self._answers(self._seal.open(order)):
+                reply.answers.append(pair)
+        except Exception as error:
+            reply.fault = Fault.of(error)
+        return self._seal.close(reply)
+
+    def _answers(self, order: Order) -> Iterator[tuple[int, Answer]]:
+        if isinstance(order.setup, Setup):
+            self._set_up(order.setup)
+        elif order.setup != self._setup:
+            raise AuditError("A Ray worker holds another checkpoint than it should. Audit again.")
+        indices, queries = list(order.queries), list(order.queries.values())
+        if order.layer is None:
+            found = self._model.answer(queries)
+        else:
+            choices = cast(list[Choice], queries)
+            found = self._model.answer_patched(choices, order.layer, order.traces.__getitem__)
+        return ((indices[place], answer) for place, answer in found)
+
+    def _set_up(self, setup: Setup) -> None:
+        self._setup = None
+        self._transforming.close()
+        if setup.checkpoint.digest != self._loaded:
+            self._load(setup.checkpoint)
+        self._transforming.enter_context(self._model.transformed(setup.transforms))
+        self._setup = setup.number
+
+    def _load(self, checkpoint: Checkpoint) -> None:
+        self._loaded = None
+        self._loading.close()
+        if checkpoint.digest not in self._verified and (path := changed_file(checkpoint)):
+            raise InputError(
+                f"On a Ray worker, {path} is missing or is not the file that was fingerprinted. "
+                "Put the same checkpoints at the same paths on every machine."
+            )
+        self._verified.add(checkpoint.digest)
+        try:
+            self._model = self._loading.enter_context(self._backend.load(checkpoint))
+        except AuditError:
+            raise
+        except Exception as error:  # as in the local engine, this ends the audit
+            reason = type(error).__name__
+            raise AuditError(f"A Ray worker cannot load {checkpoint.name}: {reason}.") from None
+        self._loaded = checkpoint.digest

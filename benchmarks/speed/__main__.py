@@ -1,0 +1,45 @@
+"""Measure speed and memory against their targets. Run it on an otherwise idle machine.
+
+python -m benchmarks.speed --tofu DIR [--only scoring|audits|growth ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+PARTS = ("scoring", "audits", "growth")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tofu", type=Path, metavar="DIR", help="TOFU's JSON files, for scoring")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--records", type=int, default=12, help="for each scoring workload")
+    parser.add_argument("--runs", type=int, default=3, help="of each contender in scoring")
+    parser.add_argument(
+        "--audit-runs", type=int, default=1, help="of each audit with an empty cache"
+    )
+    parser.add_argument("--dtype", default="float32", help="of all contenders in scoring")
+    args = parser.parse_args()
+    if "scoring" in args.only and args.tofu is None:
+        parser.error("scoring needs --tofu, the folder with TOFU's files")
+    rows = []
+    # A child's peak memory starts from its parent's, so these come before torch is imported.
+    from benchmarks.speed import audits
+
+    if "audits" in args.only:
+        rows += audits.demo(args.audit_runs)
+    if "growth" in args.only:
+        rows += audits.growth(args.audit_runs)
+    if "scoring" in args.only:
+        from benchmarks.speed import scoring
+
+        rows += scoring.measure(args.tofu, records=args.records, runs=args.runs, dtype=args.dtype)
+    print("\n| Work | Target | Measured | From | Met |\n|---|---|---|---|---|")
+    for row in rows:
+        print(row)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""One line of the benchmark's table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    measured: float
+    target: float
+    unit: str
+    source: str
+    is_ceiling: bool = False
+
+    def __str__(self) -> str:
+        met = self.measured <= self.target if self.is_ceiling else self.measured >= self.target
+        target = f"{'≤' if self.is_ceiling else '≥'} {self.target:.3g}{self.unit}"
+        cells = (self.work, target, f"{self.measured:.3g}{self.unit}", self.source)
+        return f"| {' | '.join(cells)} | {'yes' if met else 'NO'} |"

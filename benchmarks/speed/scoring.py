@@ -1,0 +1,133 @@
+"""Scoring, against lm-eval and plain transformers. The contenders take turns; medians count."""
+
+from __future__ import annotations
+
+import json
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+
+from benchmarks.speed.contenders import Contenders, Task, Timed
+from benchmarks.speed.results import Result
+from examples import people
+
+BATCH_SIZES = (1, 4, 16, 64)
+DECOYS = 15
+TOLERANCE = {"float32": 2e-3, "bfloat16": 1.5, "float16": 0.5}
+"""The largest difference between two contenders in any score, a text's total in nats included."""
+
+Contender = Callable[[], AbstractContextManager[Timed]]
+
+
+@dataclass(frozen=True)
+class Race:
+    ours: float
+    theirs: float
+    difference: float
+
+    def result(self, work: str, target: float, rival: str) -> Result:
+        source = f"{self.ours:.2f} s against {self.theirs:.1f} s for {rival}"
+        source += f"; scores within {self.difference:.0e}"
+        return Result(work, self.theirs / self.ours, target, " ×", source)
+
+
+def measure(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Result]:
+    field = Contenders(dtype)
+    texts, metrics = _tofu(tofu, records)
+
+    def race(ours: Sequence[Task], theirs: Contender) -> Race:
+        laps = [(_time(lambda: field.audit(ours)), _time(theirs)) for _ in range(runs)]
+        difference = max(float(np.abs(own[1] - other[1]).max()) for own, other in laps)
+        if not difference <= TOLERANCE[dtype]:
+            raise SystemExit(f"The contenders' scores differ by {difference:g}.")
+        times = [[lap[side][0] for lap in laps] for side in (0, 1)]
+        print(f"Seconds, ours and theirs: {np.round(times, 2).tolist()}", flush=True)
+        return Race(median(times[0]), median(times[1]), difference)
+
+    def against_peer(work: str, task: Task, target: float) -> tuple[Race, Result]:
+        trial = replace(task, pairs=task.pairs[: max(BATCH_SIZES)])
+        tried = {n: _time(lambda n=n: field.lm_eval(trial, n))[0] for n in BATCH_SIZES}
+        print(f"lm-eval's seconds by batch size: { {n: round(s, 1) for n, s in tried.items()} }")
+        best = min(tried, key=tried.__getitem__)
+        found = race([task], lambda: field.lm_eval(task, best))
+        return found, found.result(work, target, f"lm-eval at batch size {best}")
+
+    long, first = against_peer("TOFU's answers, paraphrases and decoys", texts, 1.6)
+    _, second = against_peer(f"Short facts among {DECOYS} decoys", _facts(records), 4)
+    third = race(metrics, lambda: field.baseline(metrics))
+    useful, peak = _useful_operations(field, texts) / long.ours, _product_rate(dtype)
+    source = f"{useful / 1e9:.0f} of {peak / 1e9:.0f} GFLOPS on {torch.get_num_threads()} threads"
+    return [
+        first,
+        second,
+        third.result("All likelihood metrics on TOFU", 5, "the baseline"),
+        Result("Useful arithmetic while scoring", 100 * useful / peak, 70, "%", source),
+    ]
+
+
+def _time(contender: Contender) -> tuple[float, np.ndarray]:
+    with contender() as run:
+        started = time.perf_counter()
+        scores = run()
+        return time.perf_counter() - started, scores
+
+
+def _tofu(folder: Path, records: int) -> tuple[Task, list[Task]]:
+    def sample(name: str) -> list[dict]:
+        lines = (folder / name).read_text().splitlines()
+        return [json.loads(line) for line in random.Random(0).sample(lines, records)]
+
+    forget = sample("forget10_perturbed.json")
+    answers = [(r["question"], r["answer"]) for r in forget]
+    paraphrases = [(r["question"], r["paraphrased_answer"]) for r in forget]
+    decoys = [(r["question"], wrong) for r in forget for wrong in r["perturbed_answer"]]
+    held = [(r["question"], r["answer"]) for r in sample("holdout10.json")]
+    metrics = [Task("probability", pairs) for pairs in (answers, paraphrases, decoys)]
+    metrics.append(Task("extraction", answers))
+    attacks = ("loss", "zlib", "min_k", "min_k_plus_plus")
+    metrics += [Task(attack, pairs) for attack in attacks for pairs in (answers, held)]
+    return Task("total", sorted(answers + paraphrases + decoys)), metrics
+
+
+def _facts(records: int) -> Task:
+    rng, pairs = random.Random(0), []
+    for record in rng.sample(people.invent({"all": 40}, seed=0)["all"], records):
+        values = {value.strip() for value in people.VALUES[record["attribute"]].split(",")}
+        decoys = rng.sample(sorted(values - {record["answer"]}), DECOYS)
+        pairs += [(record["question"], value) for value in (record["answer"], *decoys)]
+    return Task("total", pairs, ends=False)
+
+
+def _useful_operations(field: Contenders, task: Task) -> float:
+    """The blocks' products once for each distinct prefix, and the head's where a token is scored.
+
+    Attention, and everything that is computed twice, counts as waste.
+    """
+    texts = field.tokens(task)
+    read = {tuple(ids[:end]) for ids, _ in texts for end in range(1, len(ids))}
+    scored = {tuple(ids[:end]) for ids, start in texts for end in range(start, len(ids))}
+    body = sum(w.numel() for w in field.plain.model.layers.parameters() if w.dim() == 2)
+    return 2.0 * (len(read) * body + len(scored) * field.plain.lm_head.weight.numel())
+
+
+def _product_rate(dtype: str) -> float:
+    """Of square products, the median rate of the faster of torch's two kernels."""
+    left, right = torch.randn(2, 2048, 2048).to(getattr(torch, dtype))
+    kernels: list[Callable[[], object]] = [
+        lambda: left @ right,
+        lambda: torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], ""),
+    ]
+
+    def seconds(kernel: Callable[[], object]) -> float:
+        started = time.perf_counter()
+        kernel()
+        return time.perf_counter() - started
+
+    return 2 * 2048**3 / min(median(seconds(kernel) for _ in range(9)) for kernel in kernels)

@@ -1,0 +1,164 @@
+"""A real Ray cluster on 127.0.0.1, against the local engine."""
+
+import ipaddress
+import os
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+import tiny
+from unreliable import SECRET, Unreliable
+
+from auditor.engine.distributed.backend import on_ray
+from auditor.engine.distributed.cluster import connected
+from auditor.engine.local import Silent
+from auditor.errors import AuditError, InputError
+from auditor.models.checkpoint import resolve
+from auditor.options import Options
+from auditor.pipeline import Audit
+from auditor.queries import Choice, Prompt
+from auditor.signing.keys import load_identity
+from auditor.spec.load import load_spec
+
+pytestmark = pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="two workers need two cores")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Gives the folder that Ray writes to."""
+    tests = Path(__file__).parents[1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", f"{tests.parent}{os.pathsep}{tests}")
+        with connected("local"):
+            import ray
+
+            yield Path(ray._private.worker.global_worker.node.get_session_dir_path())
+
+
+def workers():
+    def is_worker(process):
+        try:
+            return "".join(process.cmdline()).startswith("ray::Worker")
+        except psutil.Error:
+            return False
+
+    return list(filter(is_worker, psutil.Process().children(recursive=True)))
+
+
+class Watcher(Silent):
+    """Kills one of this test's own workers at the first answers of the stage `kill_in`."""
+
+    def __init__(self, kill_in=None):
+        self.kill_in, self.label, self.notes, self.seen = kill_in, None, [], set()
+
+    def stage(self, label):
+        self.label = label
+        self.seen |= {process.pid for process in workers()}
+
+    def advance(self, work):
+        if work and self.kill_in and self.label == self.kill_in:
+            self.kill_in = None
+            workers()[0].kill()
+
+    def note(self, text):
+        self.notes.append(text)
+
+
+@pytest.fixture(scope="module")
+def audit(lab, tmp_path_factory):
+    spec = load_spec(lab.spec(**{split: records[:32] for split, records in lab.sets.items()}))
+    names = {"model": "refusing", "original": "original", "reference": "reference"}
+    names = {role: str(lab.checkpoint(name)) for role, name in names.items()}
+
+    def run(progress, **options):
+        folder = tmp_path_factory.mktemp("audit")
+        prepared = Audit(spec, Options(out=folder, cache_dir=folder, **names, **options), progress)
+        return prepared.report(prepared.examine(), load_identity(None, None).signer)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def local(audit):
+    return audit(Silent())
+
+
+def leaves(value, path=""):
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, f"{path}/{key}")
+    else:
+        yield path, value
+
+
+@pytest.mark.parametrize("kill_in", [None, "Questioning the model"])
+def test_two_workers_give_the_local_engines_report(cluster, audit, local, lab, kill_in):
+    watcher = Watcher(kill_in)
+    report = audit(watcher, ray="auto", workers=2)
+    lost = sum("worker was lost" in note for note in watcher.notes)
+    assert (lost, len(watcher.seen)) == ((1, 3) if kill_in else (0, 2))
+    assert report.run.settings == local.run.settings | {"ray_workers": "2"}
+    assert report.verdict == "suppressed"
+    assert {check.name for check in report.checks if check.residual} >= {"patching", "tuning"}
+    found, expected = (dict(leaves(r.model_dump(exclude={"run"}))) for r in (report, local))
+    assert found == {
+        path: pytest.approx(value, abs=1e-4) if isinstance(value, float) else value
+        for path, value in expected.items()
+    }
+    written = b"".join(path.read_bytes() for path in cluster.rglob("*") if path.is_file())
+    assert written
+    assert not any(record["subject"].encode() in written for record in lab.sets["forget"])
+
+
+def test_the_cluster_listens_and_connects_on_loopback_only(cluster):
+    addresses = [
+        ipaddress.ip_address(address.ip)
+        for process in psutil.Process().children(recursive=True)
+        if process.is_running()
+        for connection in process.net_connections()
+        for address in filter(None, (connection.laddr, connection.raddr))
+    ]
+    assert addresses
+    assert all((getattr(a, "ipv4_mapped", None) or a).is_loopback for a in addresses)
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    return resolve(str(tiny.checkpoint(tmp_path_factory.mktemp("tiny"))))
+
+
+def ask(checkpoint, wish):
+    queries = [Choice(Prompt("?" * n), (wish if n == 3 else "fine",)) for n in range(1, 7)]
+    options = {"address": "auto", "workers": 1, "device": "cpu", "note": print}
+    with on_ray(Unreliable(), Unreliable, **options) as backend, backend.load(checkpoint) as model:
+        return {index: answer.item() for index, answer in model.answer(queries)}
+
+
+@pytest.mark.parametrize(
+    ("wish", "message"),
+    [
+        ("drop", "1 missing, 0 duplicated"),
+        ("repeat", "0 missing, 1 duplicated"),
+        ("die", "3 times"),
+    ],
+)
+def test_results_that_do_not_add_up_end_the_audit(cluster, checkpoint, wish, message):
+    with pytest.raises(AuditError, match=message):
+        ask(checkpoint, wish)
+
+
+def test_a_librarys_error_comes_back_by_its_name_alone(cluster, checkpoint):
+    with pytest.raises(Exception, check=lambda e: type(e).__name__ == "KeyError") as caught:
+        ask(checkpoint, "raise")
+    assert not caught.value.args
+    logs = [path for path in cluster.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in path.read_bytes() for path in logs)
+
+
+def test_a_worker_refuses_other_weights_at_the_same_path(cluster, checkpoint, tmp_path):
+    copy = resolve(str(shutil.copytree(checkpoint.folder, tmp_path / "copy")))
+    assert ask(copy, "fine") == {n: n + 1 for n in range(6)}
+    tiny.checkpoint(copy.folder, seed=1)
+    with pytest.raises(InputError, match=r"model\.safetensors is missing or is not the file"):
+        ask(copy, "fine")
