@@ -268,4 +268,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The libraries make millions of lasting objects, which frequent collections would go through.
     gc.set_threshold(100_000)
-    app(prog_name="audit")
+    try:
+        app(prog_name="audit")
+    finally:
+        gc.freeze()

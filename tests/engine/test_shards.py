@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from cryptography.exceptions import InvalidTag
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -56,7 +57,7 @@ def test_a_sealed_message_shows_no_text_and_opens_with_its_key_alone():
     sealed = Seal(b"a" * 32).close(order)
     assert b"Ada" not in sealed and b"Ulaanbaatar" not in sealed
     assert Seal(b"a" * 32).open(sealed) == order
-    with pytest.raises(Exception, check=lambda error: type(error).__name__ == "InvalidTag"):
+    with pytest.raises(InvalidTag):
         Seal(b"b" * 32).open(sealed)
 
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from transformers import AttentionInterface
 
 from auditor.models.causal.trees import Indices, Row, visibility
 
@@ -61,6 +61,8 @@ def segmented(config: Any) -> Iterator[None]:
     own = config._attn_implementation
     if own != "sdpa":  # anything else may add to the scores, as by capping them
         raise NotImplementedError(own)
+    # Only now: the import behind this takes a second, which an audit from the cache is spared.
+    transformers.AttentionInterface.register(_NAME, _attend)
     config._attn_implementation = _NAME
     try:
         yield
@@ -101,6 +103,3 @@ def _attend(
     )
     found = found.unflatten(2, (size, -1)).transpose(1, 2).reshape(count * size, heads, -1)
     return found[: rows * width].unflatten(0, (rows, width)), None
-
-
-AttentionInterface.register(_NAME, _attend)

@@ -11,12 +11,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 
 def accelerate(model: nn.Module) -> None:
     """Swap the kernels of a frozen model in place."""
+    from transformers.activations import NewGELUActivation  # slow, and only a loaded model has it
+
     for module in model.modules():
         if type(module) is NewGELUActivation:
             module.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
