@@ -34,6 +34,7 @@ def test_a_dry_run_loads_nothing_touches_no_report_and_knows_the_cache(
     assert not (tmp_path / "out").exists()
 
     assert command().exit_code in (1, 3)
+    assert "a quick one" in CliRunner().invoke(app, ["verify", str(tmp_path / "out")]).stdout
     written = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     after = command("--dry-run")
     assert list(counts(after.stdout).values()) == [[0, 0]] * 3

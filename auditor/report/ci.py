@@ -74,6 +74,8 @@ def render_summary(report: Report) -> str:
         f"The margin is {report.policy.margin:g}. Subjects flagged: {flagged} of "
         f"{len(report.subjects)}. Retained data: {report.utility.status.replace('_', ' ')}.",
     ]
+    for name, floor in (("MIAU", report.policy.miau_floor), ("UQS", report.policy.uqs_floor)):
+        lines += [] if floor is None else [f"A pass needs a {name} of at least {floor:g}."]
     lines += _list("What was found", [_reason(finding) for finding in report.findings])
     lines += _list("What stands in the way of a pass", [_reason(o) for o in report.obstacles])
     lines += _list("What to do next", report.next_steps)

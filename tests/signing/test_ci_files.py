@@ -55,6 +55,13 @@ def test_the_summary_has_the_verdict_the_caveats_and_the_figures():
         assert text in page
 
 
+def test_the_summary_gives_the_policys_floors():
+    policy = PASSED.policy.model_copy(update={"uqs_floor": 0.6})
+    page = render_summary(PASSED.model_copy(update={"policy": policy}))
+    assert "needs a UQS of at least 0.6." in page
+    assert "needs a MIAU" not in page
+
+
 def with_text(text):
     reason = s.Reason(code="c", text=text)
     return PASSED.model_copy(
