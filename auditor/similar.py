@@ -15,6 +15,7 @@ from auditor.classifiers import open_classifier
 from auditor.errors import InputError
 from auditor.models.checkpoint import resolve
 from auditor.models.classifier.queries import ClassifierShape
+from auditor.models.hardware import Hardware
 from auditor.models.kinds import are_classifiers
 from auditor.queries import Role
 from auditor.spec.load import Spec
@@ -37,7 +38,7 @@ def similar_classes(
     checkpoints = {Role.ORIGINAL: (checkpoint := resolve(name))}
     if not are_classifiers(checkpoints):
         raise InputError(f"{name} is no classifier. Name the one from before unlearning.")
-    backend = open_classifier(spec, checkpoints, trust_remote_code=trust_remote_code)
+    backend = open_classifier(spec, checkpoints, Hardware(), trust_remote_code=trust_remote_code)
     shape = backend.shape(checkpoint)
     assert isinstance(shape, ClassifierShape)
     if not shape.taps:

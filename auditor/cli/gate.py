@@ -150,7 +150,7 @@ def _describe(release: Release, model: str | None, require_pass: bool) -> Iterat
     about = "" if model is None else f", and is about {model}"
     yield f"Verified: the report is as {report.signer.name} signed it{about}."
     yield f"Verdict: {report.verdict}"
-    if report.run.depth == "quick":
+    if report.run.depth == "quick" and not report.imported:
         yield "The audit was a quick one, which skips two of the four families of checks."
     if waiver := release.waiver:
         yield f"Waived by {waiver.officer.name} until {day(waiver.expires)}: {waiver.reason}"

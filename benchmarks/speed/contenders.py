@@ -5,6 +5,7 @@ Each contender gives a function to be timed. It tokenises and scores; the weight
 
 from __future__ import annotations
 
+import logging
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ class Task:
 
 class Contenders:
     def __init__(self, dtype: str) -> None:
+        logging.getLogger("lm_eval").setLevel(logging.ERROR)
         self._dtype, self._checkpoint = dtype, resolve(MODEL)
         folder = self._checkpoint.folder
         self.tokenizer = AutoTokenizer.from_pretrained(folder)

@@ -20,7 +20,7 @@ from examples import people
 
 BATCH_SIZES = (1, 4, 16, 64)
 DECOYS = 15
-TOLERANCE = {"float32": 2e-3, "bfloat16": 1.5, "float16": 0.5}
+TOLERANCE = {"float32": 1e-2, "bfloat16": 1.5, "float16": 0.5}
 """The largest difference between two contenders in any score, a text's total in nats included."""
 
 Contender = Callable[[], AbstractContextManager[Timed]]

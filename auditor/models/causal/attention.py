@@ -92,7 +92,8 @@ def _attend(
         return states.transpose(1, 2).flatten(0, 1)
 
     def gathered(states: Tensor) -> Tensor:
-        return by_place(states).index_select(0, places).unflatten(0, (count, reach)).transpose(1, 2)
+        found = by_place(states).index_select(0, places)
+        return found.view(count, reach, shared, -1).transpose(1, 2)
 
     queries = nn.functional.pad(by_place(query), (0, 0, 0, 0, 0, count * size - rows * width))
     # Heads that share their keys go through as further columns, so that no key is repeated.
