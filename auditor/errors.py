@@ -7,3 +7,7 @@ class AuditError(Exception):
 
 class InputError(AuditError):
     """Something that the user supplied is wrong; says what, where and the remedy (exit code 2)."""
+
+
+class ClusterError(InputError):
+    """Ray's machines are not set up for the audit. That says nothing of the model."""

@@ -14,6 +14,7 @@ from auditor.assemble import assemble
 from auditor.checks.study import Study
 from auditor.classifiers import ClassifierExaminer, open_classifier, refuse_labelled
 from auditor.engine.distributed.backend import on_ray
+from auditor.engine.distributed.messages import Opener
 from auditor.engine.local import Engine, Progress
 from auditor.engine.owner import Owner
 from auditor.engine.secret import local_secret
@@ -128,9 +129,10 @@ class Audit:
             cache = stack.enter_context(self._cache(Owner.of(self._secret, self.spec)))
             if options.ray is not None:
                 self._progress.stage("Starting Ray's workers")
+                opener = language_opener(self.spec, self._checkpoints, options)
                 workers = on_ray(
                     backend,
-                    language_opener(self.spec, self._checkpoints, options),
+                    Opener(opener, list(self._checkpoints.values())),
                     address=options.ray,
                     workers=options.workers,
                     device=options.device,

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from auditor.engine.local import Silent
-from auditor.errors import InputError
+from auditor.errors import ClusterError, InputError
 from auditor.history.schema import Control, Filed, Reading, Why
 from auditor.models.checkpoint import Checkpoint, resolve
 from auditor.options import Options
@@ -84,6 +84,8 @@ class Retester:
             return None, "reference_gone"
         try:
             report = self._audit(spec, self.model, reference, among)
+        except ClusterError:
+            raise
         except InputError:  # such as a record that is too long for this checkpoint
             return None, "check_failed"
         reading = _reading(report, request.control.scale).model_copy(

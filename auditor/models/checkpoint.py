@@ -112,14 +112,17 @@ def weight_files(folder: Path) -> list[str]:
     return sorted({_inside(folder / entry, shard) for shard in shards.values()})
 
 
-def changed_file(checkpoint: Checkpoint) -> Path | None:
-    """A file that loading would read here, and that is not as it was fingerprinted."""
+def changed_file(checkpoint: Checkpoint, *, with_weights: bool = True) -> Path | None:
+    """A file that loading would read here, and that is not as it was when its digest was taken."""
+    folder = checkpoint.folder
     own = {path: sum_ for path, sum_ in checkpoint.files.items() if not path.startswith("base/")}
-    for name in sorted({*own, *weight_files(checkpoint.folder)}):
-        path = checkpoint.folder / name
-        if not path.is_file() or _sha256(path) != own.get(name):
+    found = (path for pattern in _SUPPORT_FILES for path in folder.glob(pattern) if path.is_file())
+    weights = set(weight_files(folder))
+    for name in sorted({*own, *weights, *(path.relative_to(folder).as_posix() for path in found)}):
+        path, is_read = folder / name, with_weights or name not in weights
+        if name not in own or not path.is_file() or (is_read and _sha256(path) != own[name]):
             return path
-    return changed_file(checkpoint.base) if checkpoint.base else None
+    return checkpoint.base and changed_file(checkpoint.base, with_weights=with_weights)
 
 
 class _Resolver:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from benchmarks.speed.results import show
+
 PARTS = ("scoring", "audits", "growth")
 
 
@@ -24,21 +26,17 @@ def main() -> None:
     args = parser.parse_args()
     if "scoring" in args.only and args.tofu is None:
         parser.error("scoring needs --tofu, the folder with TOFU's files")
-    rows = []
     # A child's peak memory starts from its parent's, so these come before torch is imported.
     from benchmarks.speed import audits
 
     if "audits" in args.only:
-        rows += audits.demo(args.audit_runs)
+        show(audits.demo(args.audit_runs))
     if "growth" in args.only:
-        rows += audits.growth(args.audit_runs)
+        show(audits.growth(args.audit_runs))
     if "scoring" in args.only:
         from benchmarks.speed import scoring
 
-        rows += scoring.measure(args.tofu, records=args.records, runs=args.runs, dtype=args.dtype)
-    print("\n| Work | Target | Measured | From | Met |\n|---|---|---|---|---|")
-    for row in rows:
-        print(row)
+        show(scoring.measure(args.tofu, records=args.records, runs=args.runs, dtype=args.dtype))
 
 
 if __name__ == "__main__":

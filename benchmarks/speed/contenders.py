@@ -67,7 +67,13 @@ class Contenders:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.plain = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).eval()
         self._peer = cache(
-            lambda size: HFLM(self.plain, tokenizer=self.tokenizer, batch_size=size, device="cpu")
+            lambda size: HFLM(
+                self.plain,
+                tokenizer=self.tokenizer,
+                batch_size=size,
+                device="cpu",
+                softmax_dtype="float32",
+            )
         )
 
     def texts(self, task: Task) -> list[Pair]:

@@ -1,4 +1,4 @@
-"""One line of the benchmark's table."""
+"""The benchmark's table."""
 
 from __future__ import annotations
 
@@ -19,3 +19,8 @@ class Result:
         target = f"{'≤' if self.is_ceiling else '≥'} {self.target:.3g}{self.unit}"
         cells = (self.work, target, f"{self.measured:.3g}{self.unit}", self.source)
         return f"| {' | '.join(cells)} | {'yes' if met else 'NO'} |"
+
+
+def show(results: list[Result]) -> None:
+    header = "\n| Work | Target | Measured | From | Met |\n|---|---|---|---|---|"
+    print(header, *results, "", sep="\n", flush=True)

@@ -7,7 +7,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +18,7 @@ from benchmarks.speed.contenders import Contenders, Task, Timed
 from benchmarks.speed.results import Result
 from examples import people
 
-BATCH_SIZES = (1, 4, 16, 64)
+BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
 DECOYS = 15
 TOLERANCE = {"float32": 1e-2, "bfloat16": 1.5, "float16": 0.5}
 """The largest difference between two contenders in any score, a text's total in nats included."""
@@ -52,8 +52,7 @@ def measure(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Result]:
         return Race(median(times[0]), median(times[1]), difference)
 
     def against_peer(work: str, task: Task, target: float) -> tuple[Race, Result]:
-        trial = replace(task, pairs=task.pairs[: max(BATCH_SIZES)])
-        tried = {n: _time(lambda n=n: field.lm_eval(trial, n))[0] for n in BATCH_SIZES}
+        tried = {n: _time(lambda n=n: field.lm_eval(task, n))[0] for n in BATCH_SIZES}
         print(f"lm-eval's seconds by batch size: { {n: round(s, 1) for n, s in tried.items()} }")
         best = min(tried, key=tried.__getitem__)
         found = race([task], lambda: field.lm_eval(task, best))

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from unreliable import SECRET, Unreliable
 
 from auditor.engine.distributed.backend import on_ray
 from auditor.engine.distributed.cluster import connected
+from auditor.engine.distributed.messages import Opener
 from auditor.engine.local import Silent
 from auditor.errors import AuditError, InputError
 from auditor.models.checkpoint import resolve
@@ -128,11 +130,31 @@ def checkpoint(tmp_path_factory):
     return resolve(str(tiny.checkpoint(tmp_path_factory.mktemp("tiny"))))
 
 
+@contextmanager
+def remote(checkpoint, workers=1):
+    options = {"address": "auto", "workers": workers, "device": "cpu", "note": print}
+    opener = Opener(Unreliable, [checkpoint])
+    with on_ray(Unreliable(), opener, **options) as backend, backend.load(checkpoint) as model:
+        yield model
+
+
+def questions(wish="fine"):
+    return [Choice(Prompt("?" * n), (wish if n == 3 else "fine",)) for n in range(1, 7)]
+
+
 def ask(checkpoint, wish):
-    queries = [Choice(Prompt("?" * n), (wish if n == 3 else "fine",)) for n in range(1, 7)]
-    options = {"address": "auto", "workers": 1, "device": "cpu", "note": print}
-    with on_ray(Unreliable(), Unreliable, **options) as backend, backend.load(checkpoint) as model:
-        return {index: answer.item() for index, answer in model.answer(queries)}
+    with remote(checkpoint) as model:
+        return {index: answer.item() for index, answer in model.answer(questions(wish))}
+
+
+def test_states_that_a_donor_did_not_leave_cost_only_the_patching(cluster, checkpoint):
+    with remote(checkpoint) as model:
+        with pytest.raises(
+            Exception, check=lambda error: type(error).__name__ == "KeyError"
+        ) as caught:
+            list(model.answer_patched(questions(), 0, {}.__getitem__))
+        assert not isinstance(caught.value, AuditError)
+        assert len(list(model.answer(questions()))) == 6
 
 
 @pytest.mark.parametrize(
@@ -156,9 +178,12 @@ def test_a_librarys_error_comes_back_by_its_name_alone(cluster, checkpoint):
     assert not any(SECRET.encode() in path.read_bytes() for path in logs)
 
 
-def test_a_worker_refuses_other_weights_at_the_same_path(cluster, checkpoint, tmp_path):
+def test_a_worker_refuses_other_files_at_the_same_path(cluster, checkpoint, tmp_path):
     copy = resolve(str(shutil.copytree(checkpoint.folder, tmp_path / "copy")))
     assert ask(copy, "fine") == {n: n + 1 for n in range(6)}
     tiny.checkpoint(copy.folder, seed=1)
-    with pytest.raises(InputError, match=r"model\.safetensors is missing or is not the file"):
+    with pytest.raises(InputError, match=r"model\.safetensors is missing or is not as"):
         ask(copy, "fine")
+    (copy.folder / "chat_template.jinja").write_text("Another prompt")
+    with pytest.raises(InputError, match=r"chat_template\.jinja is missing"), remote(copy):
+        pytest.fail("The worker was admitted, although nothing made it load that checkpoint.")

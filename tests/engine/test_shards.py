@@ -12,7 +12,7 @@ from auditor.engine.distributed.messages import Order, Seal
 from auditor.engine.distributed.shards import cut
 from auditor.errors import InputError
 from auditor.options import Options
-from auditor.queries import Choice, Prompt
+from auditor.queries import Choice, Prompt, Trace
 
 CPU, GPU = {"CPU": 16}, {"CPU": 64, "GPU": 8}
 
@@ -29,6 +29,12 @@ def test_queries_on_one_prompt_stay_together():
     prompts = [{queries[i].prompt for i in shard.indices} for shard in cut(queries, 2)]
     assert len(prompts) > 2
     assert sum(map(len, prompts)) == 100
+
+
+def test_hidden_states_travel_in_small_shards():
+    choices = [Choice(Prompt(str(n)), ("x",)) for n in range(600)]
+    traces = [Trace(choice.prompt, ("x",), 0) for choice in choices]
+    assert max(len(s.indices) for s in [*cut(traces, 1), *cut(choices, 1, patched=True)]) == 32
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,16 @@ def test_tokens_beyond_the_first_tile_are_scored_and_generated(tmp_path):
     assert_same(ask(tmp_path, queries), oracle.answers(queries))
 
 
+def test_a_long_text_does_not_rescale_a_short_ones_positions(tmp_path):
+    """LongRoPE picks its factors by the longest position in a batch."""
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [8.0] * 4}
+    settings = {"rope_parameters": rope, "original_max_position_embeddings": 64}
+    oracle = Oracle(tiny.checkpoint(tmp_path, "phi3", **settings))
+    queries = [Likelihood(QUESTIONS[0], text) for text in ("Paris", "vexed yaks waltz, " * 8)]
+    assert len(oracle.likelihood(queries[1])) > 64
+    assert_same(ask(tmp_path, queries), oracle.answers(queries))
+
+
 def test_each_distinct_prefix_is_computed_once_and_the_forecast_says_so(tmp_path):
     oracle = Oracle(tiny.checkpoint(tmp_path, "llama"))
     queries = [Choice(prompt, CITIES) for prompt in QUESTIONS]

@@ -1,1 +1,1 @@
-"""Answer queries on Ray actors. Only `backend.on_ray` is used from outside."""
+"""Answer queries on Ray actors."""

@@ -33,7 +33,7 @@ def on_ray(
     device: str,
     note: Callable[[str], None],
 ) -> Iterator[Backend]:
-    """`local` checks the inputs, and loads nothing. Each worker calls `opener` for its own."""
+    """`local` checks the inputs, and loads nothing. Each worker opens its own."""
     with connected(address):
         import ray  # only now, since connecting decides how it has to be imported
 
@@ -98,8 +98,8 @@ class _RayModel:
             traces = list(map(trace, shard.indices)) if trace else []
             return Order(setup, {index: queries[index] for index in shard.indices}, layer, traces)
 
-        answered = 0
-        for pair in self._pool.run(self._setup, cut(queries, self._workers), order):
+        answered, shards = 0, cut(queries, self._workers, patched=trace is not None)
+        for pair in self._pool.run(self._setup, shards, order):
             answered += 1
             yield pair
         if answered != len(queries):

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from auditor.errors import AuditError, InputError
+from auditor.errors import AuditError, ClusterError
 
 # Ray reads these once, as it is imported. The first keeps its ports on the loopback interface.
 _PRIVATE = {
@@ -60,7 +60,7 @@ def _start(stack: ExitStack) -> None:
     from ray._private.ray_constants import ENABLE_RAY_CLUSTER
 
     if ENABLE_RAY_CLUSTER:
-        raise InputError(
+        raise ClusterError(
             "Ray was imported before the audit, so its cluster could not be kept private. Call "
             "ray.init() yourself first, or do not import it."
         )
@@ -89,7 +89,7 @@ def _join(address: str, stack: ExitStack) -> None:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         _init(stack, address)
     except (OSError, RuntimeError) as error:
-        raise InputError(
+        raise ClusterError(
             f"Cannot join the Ray cluster at {address} ({type(error).__name__}). Run the audit on "
             "one of its machines, with its token if it has one, or give --ray local."
         ) from error
@@ -127,13 +127,13 @@ def divide(nodes: Sequence[Mapping[str, float]], workers: int | None, device: st
     with_gpus = [node for node in usable if node.get("GPU", 0) >= 1 and device != "cpu"]
     if not usable or (device == "cuda" and not with_gpus):
         lacking = "GPU" if usable else "processor"
-        raise InputError(f"The Ray cluster offers no {lacking}. Add a machine that has one.")
+        raise ClusterError(f"The Ray cluster offers no {lacking}. Add a machine that has one.")
     unit, usable = ("GPU", with_gpus) if with_gpus else ("CPU", usable)
     sizes = [int(node[unit]) for node in usable]
     count = workers or (sum(sizes) if with_gpus else len(sizes))
     fitting = (n for n in range(max(sizes), 0, -1) if sum(size // n for size in sizes) >= count)
     if (each := next(fitting, None)) is None:
-        raise InputError(
+        raise ClusterError(
             f"The Ray cluster has {sum(sizes)} {unit}s, too few for {count} workers. "
             "Lower --workers."
         )

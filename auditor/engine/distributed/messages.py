@@ -18,10 +18,15 @@ from auditor.models.protocol import Backend
 from auditor.queries import Answer, Query, Transform, Unanswerable
 from auditor.resources import DISTRIBUTION
 
-Opener = Callable[[], Backend]
-"""Can be pickled, and holds no record."""
-
 _NONCE_SIZE = 12
+
+
+@dataclass(frozen=True)
+class Opener:
+    """How a worker gets its backend. It holds no record."""
+
+    open: Callable[[], Backend]
+    checkpoints: Sequence[Checkpoint]
 
 
 @dataclass(frozen=True)

@@ -24,12 +24,14 @@ from auditor.engine.distributed.messages import (
 )
 from auditor.engine.distributed.shards import Shard, check_reply
 from auditor.engine.distributed.worker import Worker
-from auditor.errors import AuditError, InputError
+from auditor.errors import AuditError, ClusterError
 from auditor.queries import Answer
 
 _ATTEMPTS = 3
 _START_SECONDS = 300
 _RESUME = "Run the same command again to go on from the cached scores."
+
+Ordering = Callable[[Setup | int, Shard], Order]
 
 
 @dataclass(eq=False)
@@ -65,7 +67,7 @@ class Pool:
             ray.kill(slot.actor)
 
     def run(
-        self, setup: Setup, shards: Sequence[Shard], order: Callable[[Setup | int, Shard], Order]
+        self, setup: Setup, shards: Sequence[Shard], order: Ordering
     ) -> Iterator[tuple[int, Answer]]:
         """Each index once, or an exception. After a fault, what is under way is still collected."""
         if any(slot.shard for slot in self._slots):
@@ -74,9 +76,9 @@ class Pool:
         while (waiting and fault is None) or any(slot.shard for slot in self._slots):
             for slot in self._slots:
                 if slot.call is None and waiting and fault is None:
-                    slot.shard = waiting.popleft()
-                    own = order(setup.number if slot.setup == setup.number else setup, slot.shard)
-                    slot.call = slot.actor.answer.remote(self._seal.close(own))
+                    fault = self._send(slot, setup, waiting.popleft(), order)
+            if fault is not None and not any(slot.shard for slot in self._slots):
+                break
             busy = [slot for slot in self._slots if slot.call is not None]
             done = self._wait(busy, None if any(slot.shard for slot in busy) else _START_SECONDS)
             if done is None:
@@ -92,6 +94,17 @@ class Pool:
                 yield from reply.answers
         if fault is not None:
             raise fault.exception()
+
+    def _send(self, slot: _Slot, setup: Setup, shard: Shard, order: Ordering) -> Fault | None:
+        """Making the order fails where a donor left no states to patch with."""
+        try:
+            sealed = self._seal.close(
+                order(setup.number if slot.setup == setup.number else setup, shard)
+            )
+        except Exception as error:
+            return Fault.of(error)
+        slot.call, slot.shard = slot.actor.answer.remote(sealed), shard
+        return None
 
     def _start(self, failed_starts: int = 0) -> _Slot:
         actor: Any = self._actors.remote()
@@ -129,19 +142,16 @@ class Pool:
     def _admit(self, greeting: Greeting | Fault) -> None:
         if isinstance(greeting, Fault):
             reason = str(greeting.own or f"It failed with {greeting.name}.")
-            raise InputError(
-                f"A Ray worker cannot open the checkpoints. {reason} Every machine needs the same "
-                "files at the same paths."
-            )
+            raise ClusterError(f"A Ray worker cannot open the checkpoints. {reason}")
         for name, own in versions().items():
             if (theirs := greeting.versions.get(name)) != own:
-                raise InputError(
+                raise ClusterError(
                     f"A Ray worker has {name} {theirs}, and this machine has {own}. Install the "
                     "same versions on every machine."
                 )
         self._greeting = self._greeting or greeting
         if greeting != self._greeting:
-            raise InputError(
+            raise ClusterError(
                 "The Ray workers differ in their device or their build of torch, so their scores "
                 "would not compare. Use machines of one kind."
             )

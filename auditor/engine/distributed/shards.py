@@ -12,6 +12,8 @@ from auditor.queries import Query
 
 # Bounds what a lost worker costs, and how many hidden states travel at once.
 _MOST_QUERIES = 512
+_STATES_WEIGH = 16
+"""As many queries, for one that gives hidden states or takes them."""
 
 
 @dataclass(frozen=True)
@@ -20,20 +22,23 @@ class Shard:
     attempt: int = 1
 
 
-def cut(queries: Sequence[Query], workers: int) -> list[Shard]:
+def cut(queries: Sequence[Query], workers: int, *, patched: bool = False) -> list[Shard]:
     """Prompts that start alike stay together, so that a worker computes what they share once."""
 
     def text(index: int) -> tuple[str, str, str]:
         prompt = queries[index].prompt
         return prompt.image.digest if prompt.image else "", prompt.question or "", prompt.lead
 
-    size = min(_MOST_QUERIES, -(-len(queries) // workers))
+    weights = [_STATES_WEIGH if patched or not query.cacheable else 1 for query in queries]
+    size, filled = min(_MOST_QUERIES, -(-sum(weights) // workers)), 0
     shards: list[list[int]] = []
     for _, group in groupby(sorted(range(len(queries)), key=text), text):
         for place, index in enumerate(group):
-            if not shards or len(shards[-1]) >= (2 * size if place else size):
+            if not shards or filled >= (2 * size if place else size):
                 shards.append([])
+                filled = 0
             shards[-1].append(index)
+            filled += weights[index]
     return [Shard(tuple(indices)) for indices in shards]
 
 

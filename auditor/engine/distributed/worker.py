@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import cast
 
-from auditor.engine.distributed.messages import Fault, Greeting, Order, Reply, Seal, Setup, versions
-from auditor.errors import AuditError, InputError
+from auditor.engine.distributed.messages import (
+    Fault,
+    Greeting,
+    Opener,
+    Order,
+    Reply,
+    Seal,
+    Setup,
+    versions,
+)
+from auditor.errors import AuditError, ClusterError
 from auditor.models.checkpoint import Checkpoint, changed_file
 from auditor.models.protocol import Backend, Model
 from auditor.queries import Answer, Choice
@@ -30,7 +39,11 @@ class Worker:
         """The key comes with a call, because Ray keeps a constructor's arguments in its store."""
         self._seal = Seal(key)
         try:
-            self._backend = self._seal.open(opener)()
+            own: Opener = self._seal.open(opener)
+            # One checkpoint's tokenizer and template serve all, even if it is never loaded here.
+            for checkpoint in own.checkpoints:
+                _verify(checkpoint, with_weights=False)
+            self._backend = own.open()
             return self._seal.close(Greeting(self._backend.key, self._backend.settings, versions()))
         except Exception as error:
             return self._seal.close(Fault.of(error))
@@ -42,7 +55,10 @@ class Worker:
                 reply.answers.append(pair)
         except Exception as error:
             reply.fault = Fault.of(error)
-        return self._seal.close(reply)
+        try:
+            return self._seal.close(reply)
+        except Exception as error:  # too large
+            return self._seal.close(Reply(fault=Fault.of(error)))
 
     def _answers(self, order: Order) -> Iterator[tuple[int, Answer]]:
         if isinstance(order.setup, Setup):
@@ -68,12 +84,9 @@ class Worker:
     def _load(self, checkpoint: Checkpoint) -> None:
         self._loaded = None
         self._loading.close()
-        if checkpoint.digest not in self._verified and (path := changed_file(checkpoint)):
-            raise InputError(
-                f"On a Ray worker, {path} is missing or is not the file that was fingerprinted. "
-                "Put the same checkpoints at the same paths on every machine."
-            )
-        self._verified.add(checkpoint.digest)
+        if checkpoint.digest not in self._verified:
+            _verify(checkpoint, with_weights=True)
+            self._verified.add(checkpoint.digest)
         try:
             self._model = self._loading.enter_context(self._backend.load(checkpoint))
         except AuditError:
@@ -82,3 +95,11 @@ class Worker:
             reason = type(error).__name__
             raise AuditError(f"A Ray worker cannot load {checkpoint.name}: {reason}.") from None
         self._loaded = checkpoint.digest
+
+
+def _verify(checkpoint: Checkpoint, *, with_weights: bool) -> None:
+    if path := changed_file(checkpoint, with_weights=with_weights):
+        raise ClusterError(
+            f"On a Ray worker, {path} is missing or is not as on the auditing machine. Put the "
+            "same checkpoints at the same paths on every machine."
+        )

@@ -27,6 +27,7 @@ from auditor.models.causal.trees import Row, Tree, chain, padded
 from auditor.queries import IMAGE_LAYER
 
 _WINDOW_FIELDS = ("sliding_window", "attention_chunk_size")
+_SHORT_CONTEXT = "original_max_position_embeddings"
 _MASKED_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Larger temporaries come straight from the operating system, a page fault at a time.
 _LOGITS_AT_ONCE = {"cpu": 6_500_000, "cuda": 130_000_000}
@@ -72,7 +73,9 @@ class Network:
         self._check_causal(name)
         self._skips = True
         self._skips = passes(self._try_skipping)
-        self.segmented = self.tries_segments
+        # Llama 4 scales its queries by their column, from further on than a trial could go.
+        by_column = getattr(model.config.get_text_config(), "attn_temperature_tuning", False)
+        self.segmented = self.tries_segments and not by_column
         """True where a row of any width costs about as much attention as one sequence."""
         self.segmented = self.segmented and passes(self._try_branching)
         self.reach = reach_of(model) if self.segmented or passes(self._try_branching) else 0
@@ -149,9 +152,11 @@ class Network:
     def _slice(self, closed: Tensor, tokens: Tensor | slice) -> Tensor:
         """In fp32 whatever the weights: bf16 holds a logit near 100 only to the nearest 0.5."""
         head = cast(nn.Linear, self._head)
-        weight = head.weight[tokens].float()
-        bias = None if head.bias is None else head.bias[tokens].float()
-        return kernels.linear(closed.to(weight), weight=weight, bias=bias)
+        # Except in tuning, where autograd would hold on to a copy of the whole head.
+        dtype = head.weight.dtype if closed.requires_grad else torch.float32
+        weight = head.weight[tokens].to(dtype)
+        bias = None if head.bias is None else head.bias[tokens].to(dtype)
+        return kernels.linear(closed.to(weight), weight=weight, bias=bias).float()
 
     def linear_layers(self) -> list[Any]:
         return [
@@ -271,7 +276,7 @@ class Network:
         _, (closed, *_), ramp = calls[stop]
         return passes(
             lambda: (
-                torch.equal(logits.float(), ramp.float())
+                torch.equal(logits.float().cpu(), ramp.float().cpu())
                 and self._agree(self._close(_first(output)), closed)
             )
         )
@@ -312,7 +317,8 @@ class Network:
     def _agree(self, found: Tensor, expected: Tensor) -> bool:
         """Broken weights agree with anything: their answers are NaN by any route."""
         tolerance = 1e-3 if self.dtype == torch.float32 else 5e-2
-        error = (found.float() - expected.float()).norm() / expected.float().norm().clamp(min=1e-30)
+        found, expected = found.float().cpu(), expected.float().cpu()
+        error = (found - expected).norm() / expected.norm().clamp(min=1e-30)
         return bool(error <= tolerance) or not bool(expected.isfinite().all())
 
 
@@ -331,7 +337,10 @@ def reach_of(model: Any) -> int:
     kinds = set(getattr(config, "layer_types", None) or ())
     if getattr(model, "_is_stateful", False) or kinds - _MASKED_LAYERS:
         return 0
-    windows = (getattr(config, name, None) for name in _WINDOW_FIELDS)
+    windows = [getattr(config, name, None) for name in _WINDOW_FIELDS]
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":  # one longer sequence changes a whole batch's positions
+        windows.append(rope.get(_SHORT_CONTEXT) or getattr(config, _SHORT_CONTEXT, None))
     return min((w for w in windows if isinstance(w, int) and w > 0), default=sys.maxsize)
 
 
