@@ -55,8 +55,8 @@ class Forecast:
 
     @property
     def memory(self) -> int:
-        """Generation holds three batches' keys and values, and copies them at each step."""
-        states = 24 + 3 * 2 * 2 * self._layers * self._key_share
+        """Generation holds two batches' keys and values, and copies them at each step."""
+        states = 24 + 2 * 2 * 2 * self._layers * self._key_share
         batch = self._batch * self._width * states * self._dtype.itemsize
         return int(self.weights + batch + _LIBRARIES_BYTES)
 

@@ -90,7 +90,7 @@ class CausalModel:
 
     def _answer(self, queries: Sequence[Query]) -> Answers:
         tokens = self._room.tokens
-        generator = Generator(self.network, self._encoder, self._vocabulary, capacity=3 * tokens)
+        generator = Generator(self.network, self._encoder, self._vocabulary, capacity=2 * tokens)
         for batch, items in self._batches(queries, tokens):
             states, pasts = self._run(batch, items)
             scores = Scores(self.network, states, items, self._vocabulary)
