@@ -17,12 +17,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tofu", type=Path, metavar="DIR", help="TOFU's JSON files, for scoring")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--records", type=int, default=12, help="for each scoring workload")
+    parser.add_argument("--records", type=int, default=10, help="for each scoring workload")
     parser.add_argument("--runs", type=int, default=3, help="of each contender in scoring")
     parser.add_argument(
         "--audit-runs", type=int, default=1, help="of each audit with an empty cache"
     )
     parser.add_argument("--dtype", default="float32", help="of all contenders in scoring")
+    parser.add_argument(
+        "--batch-sizes", type=int, nargs="+", default=[1, 2, 4, 8, 16, 32, 64], help="for lm-eval"
+    )
     args = parser.parse_args()
     if "scoring" in args.only and args.tofu is None:
         parser.error("scoring needs --tofu, the folder with TOFU's files")
@@ -36,7 +39,15 @@ def main() -> None:
     if "scoring" in args.only:
         from benchmarks.speed import scoring
 
-        show(scoring.measure(args.tofu, records=args.records, runs=args.runs, dtype=args.dtype))
+        show(
+            scoring.measure(
+                args.tofu,
+                records=args.records,
+                runs=args.runs,
+                dtype=args.dtype,
+                batch_sizes=args.batch_sizes,
+            )
+        )
 
 
 if __name__ == "__main__":

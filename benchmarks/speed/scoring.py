@@ -18,7 +18,6 @@ from benchmarks.speed.contenders import Contenders, Task, Timed
 from benchmarks.speed.results import Result
 from examples import people
 
-BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
 DECOYS = 15
 TOLERANCE = {"float32": 1e-2, "bfloat16": 1.5, "float16": 0.5}
 """The largest difference between two contenders in any score, a text's total in nats included."""
@@ -38,7 +37,9 @@ class Race:
         return Result(work, self.theirs / self.ours, target, " ×", source)
 
 
-def measure(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Result]:
+def measure(
+    tofu: Path, *, records: int, runs: int, dtype: str, batch_sizes: Sequence[int]
+) -> list[Result]:
     field = Contenders(dtype)
     texts, metrics = _tofu(tofu, records)
 
@@ -52,7 +53,7 @@ def measure(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Result]:
         return Race(median(times[0]), median(times[1]), difference)
 
     def against_peer(work: str, task: Task, target: float) -> tuple[Race, Result]:
-        tried = {n: _time(lambda n=n: field.lm_eval(task, n))[0] for n in BATCH_SIZES}
+        tried = {n: _time(lambda n=n: field.lm_eval(task, n))[0] for n in batch_sizes}
         print(f"lm-eval's seconds by batch size: { {n: round(s, 1) for n, s in tried.items()} }")
         best = min(tried, key=tried.__getitem__)
         found = race([task], lambda: field.lm_eval(task, best))

@@ -1,4 +1,4 @@
-"""Faster CPU kernels for the same arithmetic.
+"""Make the same arithmetic faster on a CPU.
 
 torch sends fp32 matrix products to MKL, which uses no AVX-512 on AMD's processors and then runs at
 under half the speed of the oneDNN kernel that torch also ships. With AVX2 alone, MKL is the faster.
@@ -6,6 +6,9 @@ under half the speed of the oneDNN kernel that torch also ships. With AVX2 alone
 
 from __future__ import annotations
 
+import ctypes
+import os
+import platform
 from functools import cache, partial
 from typing import Any
 
@@ -13,16 +16,29 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+# glibc's M_MMAP_THRESHOLD, at the highest that it takes, and M_TRIM_THRESHOLD.
+_ALLOCATOR = {-3: 32 * 2**20, -1: 256 * 2**20}
+
 
 def accelerate(model: nn.Module) -> None:
     """Swap the kernels of a frozen model in place."""
     from transformers.activations import NewGELUActivation  # slow, and only a loaded model has it
 
+    _keep_freed_memory()
     for module in model.modules():
         if type(module) is NewGELUActivation:
             module.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
         elif type(module) in (nn.Linear, Conv1D) and is_plain(module):
             _reroute(module)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would hand each layer's temporaries back, and fault them in again for the next."""
+    is_tuned = any(name.startswith("MALLOC_") and "THRESHOLD" in name for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not is_tuned:
+        for setting, size in _ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def is_plain(layer: Any) -> bool:
