@@ -18,6 +18,7 @@ from auditor.models.protocol import Backend, Model
 from auditor.queries import Answer, Choice, Role, Unanswerable
 
 T = TypeVar("T")
+N = TypeVar("N", bound=Need)
 
 # These are faults of the machine or the input, not of one check: they end the audit.
 FATAL = (AuditError, MemoryError, OSError)
@@ -98,10 +99,10 @@ class _Run:
 
     def plan(self, needs: list[Need]) -> tuple[list[Need], list[Visit]]:
         """The needs that the cache lacks, and the visits that answer them."""
-        missing = [need for need in needs if not self._is_cached(need)]
+        missing = self._uncached(needs)
         asks = [need for need in missing if isinstance(need, Ask)]
         inputs = (ask for need in missing if isinstance(need, Reduction) for ask in need.inputs)
-        asks += [ask for ask in inputs if not self._is_cached(ask)]
+        asks += self._uncached(list(inputs))
         asks += [trace_for(ask) for ask in asks if ask.patch]
         return missing, schedule(dict.fromkeys(asks))
 
@@ -131,12 +132,11 @@ class _Run:
             key = self._keys[need] = self._engine.keys(need)
         return key
 
-    def _is_cached(self, need: Need) -> bool:
-        key = self._key(need)
-        worth_a_look = key not in self._scores and not self._is_served(need)
-        if worth_a_look and (found := self._engine.cache.get(key)) is not None:
-            self._scores[key] = found
-        return key in self._scores
+    def _uncached(self, needs: list[N]) -> list[N]:
+        """The cache's answers to the others are then at hand."""
+        keys = {self._key(need) for need in needs if not self._is_served(need)}
+        self._scores |= self._engine.cache.get_many(keys - self._scores.keys())
+        return [need for need in needs if self._key(need) not in self._scores]
 
     def _is_served(self, need: Need) -> bool:
         """An endpoint's answers are never cached: its weights can change under the same name."""

@@ -8,8 +8,10 @@ import sqlite3
 import struct
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from auditor.queries import Answer
 
 _COMMIT_EVERY = 512
 _COMMIT_SECONDS = 5
+_READ_AT_ONCE = 500
 _NONCE_SIZE = 12
 
 
@@ -47,16 +50,16 @@ class Cache:
             raise InputError(str(error)) from None
 
     def get(self, key: bytes) -> Answer | None:
-        name = _name(key)
-        select = "SELECT CAST(value AS BLOB) FROM scores WHERE key = ?"
-        row = self._database.run(lambda db: db.execute(select, (name,)).fetchone())
-        if row is None:
-            return None
-        self._used.append(name)
-        try:
-            return _open(AESGCM(key), row[0])
-        except (InvalidTag, TypeError, ValueError):
-            return None
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Iterable[bytes]) -> dict[bytes, Answer]:
+        found, unread = {}, iter(keys)
+        while names := {_name(key): key for key in islice(unread, _READ_AT_ONCE)}:
+            for name, value in self._database.run(partial(_select, list(names))):
+                self._used.append(name)
+                with suppress(InvalidTag, KeyError, TypeError, ValueError):
+                    found[names[name]] = _open(AESGCM(names[name]), value)
+        return found
 
     def put(self, key: bytes, answer: Answer) -> None:
         self._used.append(_name(key))
@@ -120,6 +123,12 @@ class Vault:
     def close(self) -> None:
         with suppress(OSError):  # what could not be written is no longer needed
             self._file.close()
+
+
+def _select(names: list[bytes], db: sqlite3.Connection) -> list[tuple[bytes, bytes]]:
+    marks = ", ".join("?" * len(names))
+    select = f"SELECT CAST(key AS BLOB), CAST(value AS BLOB) FROM scores WHERE key IN ({marks})"
+    return db.execute(select, names).fetchall()
 
 
 def _name(key: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """Measure speed and memory against their targets. Run it on an otherwise idle machine.
 
-python -m benchmarks.speed --tofu DIR [--only scoring|audits|growth ...]
+python -m benchmarks.speed --tofu DIR [--only scoring|arithmetic|audits|growth ...]
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.speed.results import show
 
-PARTS = ("scoring", "audits", "growth")
+PARTS = ("scoring", "arithmetic", "audits", "growth")
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
         "--batch-sizes", type=int, nargs="+", default=[1, 2, 4, 8, 16, 32, 64], help="for lm-eval"
     )
     args = parser.parse_args()
-    if "scoring" in args.only and args.tofu is None:
+    if {"scoring", "arithmetic"} & set(args.only) and args.tofu is None:
         parser.error("scoring needs --tofu, the folder with TOFU's files")
     # A child's peak memory starts from its parent's, so these come before torch is imported.
     from benchmarks.speed import audits
@@ -36,18 +36,14 @@ def main() -> None:
         show(audits.demo(args.audit_runs))
     if "growth" in args.only:
         show(audits.growth(args.audit_runs))
-    if "scoring" in args.only:
+    if {"scoring", "arithmetic"} & set(args.only):
         from benchmarks.speed import scoring
 
-        show(
-            scoring.measure(
-                args.tofu,
-                records=args.records,
-                runs=args.runs,
-                dtype=args.dtype,
-                batch_sizes=args.batch_sizes,
-            )
-        )
+        work = {"records": args.records, "runs": args.runs, "dtype": args.dtype}
+        if "scoring" in args.only:
+            show(scoring.measure(args.tofu, batch_sizes=args.batch_sizes, **work))
+        if "arithmetic" in args.only:
+            show(scoring.arithmetic(args.tofu, **work))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 
 import numpy as np
 import torch
@@ -52,24 +52,34 @@ def measure(
         print(f"Seconds, ours and theirs: {np.round(times, 2).tolist()}", flush=True)
         return Race(median(times[0]), median(times[1]), difference)
 
-    def against_peer(work: str, task: Task, target: float) -> tuple[Race, Result]:
+    def against_peer(work: str, task: Task, target: float) -> Result:
         tried = {n: _time(lambda n=n: field.lm_eval(task, n))[0] for n in batch_sizes}
         print(f"lm-eval's seconds by batch size: { {n: round(s, 1) for n, s in tried.items()} }")
         best = min(tried, key=tried.__getitem__)
         found = race([task], lambda: field.lm_eval(task, best))
-        return found, found.result(work, target, f"lm-eval at batch size {best}")
+        return found.result(work, target, f"lm-eval at batch size {best}")
 
-    long, first = against_peer("TOFU's answers, paraphrases and decoys", texts, 1.6)
-    _, second = against_peer(f"Short facts among {DECOYS} decoys", _facts(records), 4)
+    first = against_peer("TOFU's answers, paraphrases and decoys", texts, 1.6)
+    second = against_peer(f"Short facts among {DECOYS} decoys", _facts(records), 4)
     third = race(metrics, lambda: field.baseline(metrics))
-    useful, peak = _useful_operations(field, texts) / long.ours, _product_rate(dtype)
+    return [first, second, third.result("All likelihood metrics on TOFU", 5, "the baseline")]
+
+
+def arithmetic(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Result]:
+    """A shared machine's speed drifts: each run is set against products just before and after."""
+    field, texts = Contenders(dtype), _tofu(tofu, records)[0]
+    operations, laps = _useful_operations(field, texts), []
+    for _ in range(runs):
+        with field.audit([texts]) as run:
+            before, started = _product_rate(dtype), time.perf_counter()
+            run()
+            useful = operations / (time.perf_counter() - started)
+            peak = (before + _product_rate(dtype)) / 2
+        laps.append((useful / peak, useful, peak))
+        print(f"{useful / 1e9:.0f} of {peak / 1e9:.0f} GFLOPS", flush=True)
+    share, useful, peak = median_low(laps)
     source = f"{useful / 1e9:.0f} of {peak / 1e9:.0f} GFLOPS on {torch.get_num_threads()} threads"
-    return [
-        first,
-        second,
-        third.result("All likelihood metrics on TOFU", 5, "the baseline"),
-        Result("Useful arithmetic while scoring", 100 * useful / peak, 70, "%", source),
-    ]
+    return [Result("Useful arithmetic while scoring", 100 * share, 70, "%", source)]
 
 
 def _time(contender: Contender) -> tuple[float, np.ndarray]:
@@ -130,4 +140,4 @@ def _product_rate(dtype: str) -> float:
         kernel()
         return time.perf_counter() - started
 
-    return 2 * 2048**3 / min(median(seconds(kernel) for _ in range(9)) for kernel in kernels)
+    return 2 * 2048**3 / min(median(seconds(kernel) for _ in range(5)) for kernel in kernels)
