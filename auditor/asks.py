@@ -23,7 +23,7 @@ class Patch:
     layer: int
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, slots=True)
 class Ask:
     role: Role
     query: Query

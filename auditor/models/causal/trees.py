@@ -20,6 +20,8 @@ Indices = NDArray[np.int64]
 ROW_NODES = 224
 _MOST_BRANCH_NODES = 512
 _LEAST_FILL = 0.7
+# Rows take far more memory than their trees, so only this many batches are laid out at a time.
+_BATCHES_AT_ONCE = 16
 
 
 class Fan:
@@ -52,7 +54,7 @@ class Fan:
         self.owners = np.repeat(np.arange(len(tails)), [len(tail) for tail in tails])
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, slots=True)
 class Tree:
     """One query in tokens. Its positions are the stem's, then the fan's in order of first use."""
 
@@ -220,9 +222,19 @@ class Batch:
 def pack(
     trees: Mapping[int, Tree], *, tokens: int, branching: bool, row_nodes: int = ROW_NODES
 ) -> Iterator[Batch]:
-    """Batches of about `tokens` nodes, widest rows first. Trees with one prompt stay together."""
+    """Batches of about `tokens` nodes. Trees with one prompt stay together."""
     branch_nodes = min(max(_MOST_BRANCH_NODES, row_nodes), tokens)
-    bundles = _bundle(trees, branching, min(row_nodes, tokens), branch_nodes)
+    held: list[_Bundle] = []
+    nodes = 0
+    for bundle in _bundle(trees, branching, min(row_nodes, tokens), branch_nodes):
+        held.append(bundle)
+        if (nodes := nodes + sum(map(len, bundle.rows))) >= _BATCHES_AT_ONCE * tokens:
+            yield from _by_width(held, tokens)
+            held, nodes = [], 0
+    yield from _by_width(held, tokens)
+
+
+def _by_width(bundles: Sequence[_Bundle], tokens: int) -> Iterator[Batch]:
     chosen: list[_Bundle] = []
     rows = 0
     for bundle in sorted(bundles, key=lambda bundle: bundle.width, reverse=True):
@@ -238,7 +250,7 @@ def pack(
 
 def _bundle(
     trees: Mapping[int, Tree], branching: bool, row_nodes: int, branch_nodes: int
-) -> list[_Bundle]:
+) -> Iterator[_Bundle]:
     """A row has one context."""
     bundles: list[_Bundle] = []
     contexts = list(dict.fromkeys(tree.context for tree in trees.values()))
@@ -259,7 +271,9 @@ def _bundle(
                 bundles.append(_Bundle([Row(context)], branch_nodes))
             pieces = bundles[-1].place(tree, branching=branching)
             bundles[-1].pieces.update(dict.fromkeys(indices, pieces))
-    return bundles
+            while len(bundles) > 1:  # only the last is added to
+                yield bundles.pop(0)
+    yield from bundles
 
 
 def _is_full(row: Row, prompt: Tokens, branches: int, row_nodes: int) -> bool:
