@@ -271,4 +271,4 @@ def main() -> None:
     try:
         app(prog_name="audit")
     finally:
-        gc.freeze()
+        gc.freeze()  # spares the exit a last such pass

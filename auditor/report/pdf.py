@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import shutil
 import warnings
+import weakref
 from collections.abc import Callable
 from datetime import UTC, datetime
 from types import ModuleType
@@ -68,6 +70,10 @@ def _typesetter(weasyprint: ModuleType) -> Callable[[str], Any]:
     fetcher = weasyprint.urls.URLFetcher(allowed_protocols=("data",))
     font_config = weasyprint.text.fonts.FontConfiguration()
     faces = weasyprint.CSS(string=fonts.font_faces(), font_config=font_config, url_fetcher=fetcher)
+
+    # WeasyPrint removes its copies of the fonts only if this object is collected before the exit.
+    if folder := getattr(font_config, "_folder", None):
+        weakref.finalize(font_config, shutil.rmtree, folder, ignore_errors=True)
 
     def lay_out(page: str) -> Any:
         source = weasyprint.HTML(string=fonts.escape_undrawable(page), url_fetcher=fetcher)
