@@ -28,7 +28,7 @@ from auditor.queries import (
     Tuning,
 )
 
-# Of the matrix-product rate, over a whole audit; docs/performance.md has the measurement.
+# The share of the matrix-product rate that a whole audit is taken to reach.
 _EFFICIENCY = 0.65
 _TIMED_SECONDS = 0.3
 _LIBRARIES_BYTES = 10**9
