@@ -122,7 +122,7 @@ def changed_file(checkpoint: Checkpoint, *, with_weights: bool = True) -> Path |
         path, is_read = folder / name, with_weights or name not in weights
         if name not in own or not path.is_file() or (is_read and _sha256(path) != own[name]):
             return path
-    return checkpoint.base and changed_file(checkpoint.base, with_weights=with_weights)
+    return changed_file(checkpoint.base, with_weights=with_weights) if checkpoint.base else None
 
 
 class _Resolver:
