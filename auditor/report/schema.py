@@ -108,6 +108,18 @@ class Coverage(Count):
     """The request's declared categories that no tested value is known to cover."""
 
 
+class Case(Part):
+    """One person's own request, as the operator declared it."""
+
+    reference: str
+    received: date | None = None
+    due: date | None = None
+    extended: bool = False
+    """Whether `due` includes the two further months of GDPR Art. 12(3)."""
+    language: str = "en"
+    """Of the reply."""
+
+
 class Subject(Part):
     rows: list[int]
     status: GroupStatus
@@ -124,6 +136,7 @@ class Subject(Part):
     coverage: Coverage | None = None
     bound: float | None = None
     """At most this share of the trace is left in any required family, with 95% confidence."""
+    case: Case | None = None
 
 
 class Attribute(Subject):
@@ -331,6 +344,10 @@ class Request(Part):
 
     id: str | None = None
     controller: str | None = None
+    contact: str | None = None
+    """Where people reach the controller about their request."""
+    model_name: str | None = None
+    """What the business calls the model."""
     received: date | None = None
     due: date | None = None
     categories: list[str] = []
