@@ -12,6 +12,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["browser"]
+
 # Sums depend on the number of threads, and training the tiny models magnifies the difference.
 os.environ["OMP_NUM_THREADS"] = "1"
 
