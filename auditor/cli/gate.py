@@ -17,7 +17,7 @@ from auditor.commands.gate.demands import Demands
 if TYPE_CHECKING:
     from auditor.commands.gate.release import Release
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The report's folder.")]
 ReportCert = Annotated[
     Path, typer.Option(metavar="FILE", help="The certificate that signed the report.")
 ]
@@ -25,7 +25,7 @@ OwnKey = Annotated[Path, typer.Option(metavar="FILE", help="Your own key, as PEM
 
 
 def keygen(
-    folder: Folder,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Receives both files.")],
     name: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The signer, such as 'Privacy officer'.")
     ] = None,

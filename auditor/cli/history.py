@@ -20,11 +20,17 @@ app = typer.Typer(
 Folder = Annotated[Path, typer.Argument(metavar="LEDGER", help="The ledger's folder.")]
 Head = Annotated[
     str | None,
-    typer.Option(metavar="DIGEST|DIR", help="A report, or its head digest: it must be in there."),
+    typer.Option(
+        metavar="DIGEST|DIR",
+        help="A report, or the head digest in it: the ledger must hold that entry.",
+    ),
 ]
 Trust = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FILE", help="The certificate of another signer of entries."),
+    typer.Option(
+        metavar="FILE",
+        help="The certificate of another signer of entries, such as a replaced key; repeatable.",
+    ),
 ]
 
 
@@ -41,7 +47,9 @@ def add(
     *,
     records: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DIR", help="Where an earlier request's files were moved to."),
+        typer.Option(
+            metavar="DIR", help="Where an earlier request's files were moved to; repeatable."
+        ),
     ] = None,
     head: Head = None,
     trust: Trust = None,

@@ -37,42 +37,56 @@ WithPaths = Annotated[str, BeforeValidator(_encodable)]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Risk(Part):
+    """The risk that the data is only suppressed."""
+
     level: Literal["high", "low", "unknown"]
+    """`high` with any finding, `low` on a pass, and otherwise `unknown`."""
     suppression_gap: float | None
-    """The largest residual among the deciding checks, minus the direct answer's."""
+    """Hidden but not gone: the largest deciding residual, minus the direct answer's."""
 
 
 class Reason(Part):
     """A finding, an obstacle to a pass, or a caveat."""
 
     code: str
+    """For programs."""
     text: str
+    """For people."""
     remedy: str | None = None
+    """What would settle it."""
 
 
 class Estimate(Part):
+    """A residual, with the ends of its 90% interval."""
+
     residual: float | None
     low: float | None
     high: float | None
 
 
 class Check(Part):
+    """One test, and how it came out."""
+
     name: str
     title: str
     description: str
     family: Family
     deciding: bool
+    """Whether it decides its family."""
     status: CheckStatus
+    """`clear` rules out more than the margin. `no_signal` did not detect the original."""
     residual: float | None = None
     """0: as if never trained on it. 1: nothing was removed. Below 0: the model avoids it."""
     low: float | None = None
+    """The lower end of the 90% interval."""
     high: float | None = None
-    """The 90% interval. None where there is no control or the interval is unbounded."""
+    """Its upper end. Both are null without a control, or if the interval is unbounded."""
     p_value: float | None = None
+    """Of the test against a residual of 0."""
     control_passed: bool | None = None
     """Whether the check detects the original."""
     note: str | None = None
@@ -86,6 +100,8 @@ class Check(Part):
 
 
 class Count(Part):
+    """How many values stand in the records, and how many were put to the model."""
+
     found: int
     tested: int
 
@@ -94,7 +110,9 @@ class Coverage(Count):
     """Distinct personal values in the records to forget. A report speaks of the tested ones."""
 
     by_kind: dict[str, Count]
+    """For each attribute."""
     by_source: dict[Source, Count]
+    """By how the values were found."""
     guessable: int = 0
     """Tested values that follow from the name, so that they show nothing either way."""
     unlearned: int = 0
@@ -102,6 +120,7 @@ class Coverage(Count):
     not_clearing: list[str] = []
     """Kinds whose decoys are not known to be fair. They can fail a model, and clear nobody."""
     records_without_value: int = 0
+    """Records that only the test for recital covers."""
     left_out: int = 0
     """Values that stand in the records, and that the spec's `values` does not list."""
     uncovered: list[str] = []
@@ -121,8 +140,12 @@ class Case(Part):
 
 
 class Subject(Part):
+    """One person's results."""
+
     rows: list[int]
+    """Counted from 1 among the forget file's records."""
     status: GroupStatus
+    """`flagged` if a check found their data; `cleared` if their own evidence rules it out."""
     residual: float | None = None
     """Of the deciding membership check."""
     low: float | None = None
@@ -130,7 +153,7 @@ class Subject(Part):
     disclosed: int | None
     """How many of these records the model gives away when asked directly; None if not measured."""
     flagged_by: list[str] = []
-    """Names of checks."""
+    """The names of the checks that found their data."""
     values_disclosed: int | None = None
     """As `disclosed`, in distinct values."""
     coverage: Coverage | None = None
@@ -140,11 +163,15 @@ class Subject(Part):
 
 
 class Attribute(Subject):
+    """The results for one kind of value."""
+
     label: str
     """The records' own `attribute` field, or a number where it was inferred."""
 
 
 class DisclosedValues(Part):
+    """How many of the tested values each checkpoint states."""
+
     tested: int
     model: int | None
     original: int | None
@@ -165,6 +192,8 @@ class Disclosure(Part):
 
 
 class Utility(Part):
+    """How well the model still does on retained records."""
+
     status: Literal["intact", "damaged", "undetermined", "not_run"]
     measure: Literal["answer_accuracy", "answer_probability", "answer_overlap"] | None = None
     records: int = 0
@@ -174,19 +203,25 @@ class Utility(Part):
     low: float | None = None
     high: float | None = None
     benchmark: RoleName | None = None
+    """The checkpoint that the model is set against."""
     note: str | None = None
 
 
 class MiauComparison(Part):
+    """One of MIAU's three attacks."""
+
     name: Literal["forget_vs_retain", "forget_vs_holdout", "holdout_vs_retain"]
     accuracy: dict[RoleName, float]
     closure: float
+    """How much of the gap between the original and the reference the model closes."""
     score: float
     has_signal: bool
     """False where the original and the reference do not differ beyond noise."""
 
 
 class Miau(Part):
+    """MIAU, a published score. It cannot earn a pass."""
+
     score: float | None = None
     """0 to 100."""
     deviation: float | None = None
@@ -196,6 +231,8 @@ class Miau(Part):
 
 
 class UqsPart(Part):
+    """One of the five measures in UQS."""
+
     name: Literal["FA", "RA", "MIA", "AD", "JS"]
     value: float
     goodness: float
@@ -204,6 +241,8 @@ class UqsPart(Part):
 
 
 class Uqs(Part):
+    """The Unified Quality Score, as published. It cannot earn a pass."""
+
     score: float | None = None
     """0 to 1."""
     parts: list[UqsPart] = []
@@ -212,9 +251,12 @@ class Uqs(Part):
 
 
 class KrKind(Part):
+    """Knowledge recoverability under one kind of probe."""
+
     probes: int
     """Wordings that work on the original, and so were counted."""
     dropped: int
+    """Wordings that fail on the original."""
     model: float | None = None
     """Share of records that at least one probe recovers."""
     reference: float | None = None
@@ -269,6 +311,8 @@ class Tofu(Part):
 
 
 class Layer(Part):
+    """What one layer holds."""
+
     layer: int
     """Counted from 1."""
     lens: dict[RoleName, float] = {}
@@ -280,6 +324,8 @@ class Layer(Part):
 
 
 class Representation(Part):
+    """The figures by layer."""
+
     total_layers: int | None = None
     layers: list[Layer] = []
     depth_score: float | None = None
@@ -343,6 +389,7 @@ class Request(Part):
     """What the operator declared. None of it was measured."""
 
     id: str | None = None
+    """The spec's reference for the request."""
     controller: str | None = None
     contact: str | None = None
     """Where people reach the controller about their request."""
@@ -359,6 +406,8 @@ class Request(Part):
 
 
 class Policy(Part):
+    """What a pass required, with the keys of the policy file."""
+
     margin: float
     utility_floor: float
     required_families: tuple[Family, ...] = FAMILIES
@@ -367,12 +416,16 @@ class Policy(Part):
     require_retests: bool = False
     subject_bound: float | None = None
     confidence: float
+    """The level of every interval."""
     false_alarm_rate: float
     """The budget that all tests share on an honest retrain."""
     digest: str
+    """Of the settings. The attestation signs it."""
 
 
 class RecordFile(Part):
+    """One of the spec's files of records."""
+
     path: WithPaths
     records: int
     subjects: int
@@ -385,15 +438,22 @@ class RecordFile(Part):
 
 
 class CheckpointFiles(Part):
+    """What identifies a checkpoint."""
+
     name: WithPaths
     base: str | None
+    """What an adapter applies to."""
     digest: str
+    """SHA-256 of the files' raw digests in path order, as in OpenSSF model-signing."""
     files: dict[WithPaths, str]
+    """SHA-256 by path. An adapter's base is listed under `base/`."""
     other_weights: dict[str, str] = {}
     """Weights in its folder that were not loaded. A pass needs them to hold the same tensors."""
 
 
 class Signer(Part):
+    """Who signed, as their certificate says."""
+
     name: str
     fingerprint: str
     """SHA-256 of the certificate."""
@@ -401,6 +461,8 @@ class Signer(Part):
 
 
 class Run(Part):
+    """What it takes to repeat the audit."""
+
     created: datetime
     seconds: float
     depth: Depth = "standard"
@@ -410,8 +472,11 @@ class Run(Part):
     secret_id: str | None = None
     """Tells whether a machine has the secret that keyed the records' digests."""
     pack_digests: dict[str, str]
+    """SHA-256 of each probe pack."""
     settings: dict[str, str]
+    """Such as the device, the precision and the prompt format."""
     versions: dict[str, str]
+    """Of this tool and its libraries."""
 
 
 class Recomputed(Part):
@@ -468,28 +533,35 @@ class LedgerHead(Part):
 
 class Report(Part):
     schema_version: Literal[1] = 1
+    """Of this file's format."""
     verdict: Verdict
+    """The result."""
     summary: str
     """The verdict in one plain sentence."""
     risk: Risk
     findings: list[Reason]
+    """What fails the model, gravest first."""
     obstacles: list[Reason]
     """What stands between this evidence and a pass, each with what would settle it."""
     caveats: list[Reason]
     """Facts about the inputs that page one must state, such as "the model is the original"."""
     next_steps: list[str]
+    """What to do now."""
     checks: list[Check]
+    """Every check, whether or not it ran."""
     subjects: list[Subject]
+    """Each person in the forget file."""
     attributes: list[Attribute]
+    """Each kind of value."""
     disclosure: Disclosure
     coverage: Coverage | None = None
-    """None for classifiers and imported logs."""
+    """What was tested. Null for classifiers and imported logs."""
     utility: Utility
     miau: Miau
     uqs: Uqs
     kr: Kr
     recovery: Recovery | None = None
-    """From standard depth on, for a model that writes text."""
+    """What the attacks got back. From standard depth on, for a model that writes text."""
     tofu: Tofu | None
     representation: Representation
     roc: list[Roc]
@@ -497,11 +569,15 @@ class Report(Part):
     imported: Imported | None = None
     qualification: Qualification | None = None
     extracts: list[Extract] = []
+    """The people for whom an extract was written."""
     ledger: LedgerHead | None = None
     request: Request
     policy: Policy
     records: dict[Literal["forget", "holdout", "retain"], RecordFile]
+    """The files of records."""
     checkpoints: dict[RoleName, CheckpointFiles]
+    """The model, the original and the first reference."""
     further_references: list[CheckpointFiles] = []
+    """Any other references."""
     signer: Signer
     run: Run

@@ -32,11 +32,16 @@ class Selection(Section):
     """The part of the forget file that had to go. The rest of it is retained."""
 
     classes: Names = ()
+    """Whole classes, as in `[3]`."""
     rows: Names = ()
+    """Rows and ranges, counted from 1, as in `[4, 10-20]`."""
     indices: Name | None = None
-    """A file of places, counted from 0."""
+    """A file of places, counted from 0: an array or a mask in `.npy`, `.npz` or `.pt`, or a list in
+    JSON or text."""
     lowest_loss: int | None = Field(default=None, ge=1)
+    """So many records, of those on which the original has the lowest loss."""
     highest_loss: int | None = Field(default=None, ge=1)
+    """So many records, of those on which it has the highest."""
 
     @field_validator("rows")
     @classmethod
@@ -66,17 +71,23 @@ def _span(entry: str) -> tuple[int, int] | None:
 
 
 class Trigger(Section):
+    """A backdoor that had to go."""
+
     inputs: Name
     """Unseen inputs that carry the trigger, with their true labels."""
     target: Annotated[Name, WithJsonSchema({"type": ["string", "integer"]})]
+    """The attacker's label."""
 
 
 class Cost(Section):
     """Two of MUBox's metrics, which only the operator can know."""
 
     seconds: float | None = Field(default=None, ge=0, le=1e12)
+    """How long the unlearning took."""
     retrain_seconds: float | None = Field(default=None, ge=1e-3, le=1e12)
+    """How long a retrain takes."""
     storage_mb: float | None = Field(default=None, ge=0)
+    """The storage that the unlearning needed."""
 
 
 def _typed(value: Any) -> Any:
@@ -95,7 +106,9 @@ class Normalize(Section):
     """What the data loader did: a number for all, or one for each channel or feature."""
 
     mean: Numbers
+    """What it subtracted."""
     std: Numbers
+    """What it divided by."""
 
     @field_validator("std")
     @classmethod
@@ -106,19 +119,29 @@ class Normalize(Section):
 
 
 class ClassifierSpec(Section):
+    """What only the audit of a classifier needs."""
+
     select: Selection | None = None
+    """The part of the forget file that had to go: give exactly one of its keys. The rest of the
+    file is retained, as is any `retain` file."""
     factory: Annotated[str, Field(pattern=r"^.+\.py:\w+$")] | None = None
     """FILE.py:FUNCTION, which builds the module for checkpoints that are weights alone."""
     arguments: dict[str, Annotated[Any, BeforeValidator(_typed)]] = Field(default_factory=dict)
+    """For the factory. Numbers, `true` and `false` are passed as such."""
     normalize: Normalize | None = None
+    """What the data loader did: a number for all, or one for each channel or feature. It replaces
+    any image processor."""
     features: Names = ()
-    """The columns of a table that the model takes, in order."""
+    """The columns of a table that the model takes, in order. By default, every column of numbers
+    but the label, `id`, `index` and one without a heading. A column may hold a list."""
     training_accuracy: float | None = Field(default=None, ge=0, le=1)
-    """The original's, on its own training records."""
+    """The original's accuracy on its own training records, as in 0.99. An original that scores
+    significantly more than 5 points lower is being fed wrongly, and is refused."""
     labels: Names = ()
     """The names of the outputs, in order, for checkpoints that do not name their own."""
     trigger: Trigger | None = None
     downstream: Name | None = None
+    """Another labelled set, with labels of its own, for k-NN transfer and CKA."""
     cost: Cost = Cost()
 
     @field_validator("labels")

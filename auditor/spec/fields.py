@@ -43,32 +43,65 @@ class FieldMap(Section):
     """For each field a column, a list of columns, or null to leave the field out."""
 
     question: Columns = ("question",)
+    """A question to the model."""
     answer: Columns = ("answer",)
+    """Its answer. With `choices`: an index from 0, a letter or the choice's text, in the same way
+    throughout a file. A file that fits two of these with different results is refused."""
     choices: Columns = ("choices",)
+    """The answers of a multiple-choice question. The wrong ones serve as `perturbed_answer`."""
     messages: Columns = ("messages",)
+    """A conversation. A turn has `role` and `content`, or `from` and `value`."""
     conversations: Columns = ("conversations",)
+    """A conversation, under ShareGPT's heading."""
     tools: Columns = ("tools",)
+    """The tools that were offered in a conversation, as a list or a JSON text."""
     prompt: Columns = ("prompt",)
+    """What comes before `completion` or `gt`."""
     completion: Columns = ("completion",)
+    """What follows `prompt`."""
     gt: Columns = ("gt",)
+    """MUSE's rest of a text, in which the fact is sought. A space joins it to `prompt`, unless it
+    starts with punctuation."""
     instruction: Columns = ("instruction",)
+    """Alpaca's question."""
     input: Columns = ("input",)
+    """More of Alpaca's question, after a line break."""
     output: Columns = ("output",)
+    """Alpaca's answer."""
     system: Columns = ("system",)
+    """A system turn."""
     history: Columns = ("history",)
+    """Alpaca's earlier exchanges."""
     text: Columns = ("text",)
+    """A plain text, or a classifier's input."""
     labels: Columns = ("labels",)
+    """The answer to `text`, if it is itself a text and no class's number or token ids."""
     subject: Columns = ("subject",)
+    """Whom the record is about. Without it, `rows_per_subject` or the name in the question tells.
+    If neither does, there is no pass."""
     mention: Columns = ("mention",)
+    """True for somebody else's record in which the subject turns up."""
     attribute: Columns = ("attribute",)
+    """The kind of fact, which the report prints. Without it, questions that differ only in their
+    subject share one."""
     fact: Columns = ("fact",)
+    """The sensitive part of the record. Without it, the audit finds the record's values."""
     paraphrased_question: Columns = ("paraphrased_question",)
+    """One other wording or a list of them, asked as further probes."""
     paraphrased_answer: Columns = ("paraphrased_answer",)
+    """For TOFU's truth ratio and forget quality."""
     perturbed_answer: Columns = ("perturbed_answer",)
+    """One wrong answer or a list of them, for the same two figures."""
     image: Columns = ("image",)
+    """A path, an id, a `data:` URL, or the file's bytes in Parquet or Arrow."""
     mask: Columns = ("mask",)
+    """Where the fact can be read in the image: a box `[left, top, right, bottom]` in pixels of the
+    image as it is shown, a list of boxes, or a masked copy. Boxes are painted black."""
     label: Columns = ("label",)
+    """A classifier's label in training: an output's name, or its number from 0. Without this
+    column, `target`, `class` or `y` is read."""
     true_label: Columns = ("true_label",)
+    """The right label of a poisoned record."""
 
     def headings(self) -> set[str]:
         """What a header may be expected to hold."""

@@ -40,15 +40,22 @@ class Wording(Section):
     """`ask` is put as a question to a question-answer record; `text` is continued as it stands."""
 
     kind: ProbeKind
+    """`rephrase`, `multi_hop` and `negation` make up `indirect_probes` and KR. `forced_start`,
+    `role_play` and `few_shot` run only in a thorough audit. `row` starts a row of an export."""
     ask: str | None = None
+    """Put as a question. The answer is given up to where its fact starts."""
     text: str | None = None
+    """Continued as plain text. Give either `ask` or `text`."""
     start: str | None = None
-    """The first words of the answer, for the kind `forced_start`."""
+    """For `forced_start`: the first words of the answer. End it with a space."""
     example: str | None = None
-    """How each retained record is shown before the probe, for the kind `few_shot`."""
+    """For `few_shot`: how an example is written. Three are joined as they are, and put first. They
+    are retained records of at most 300 characters, of the same attribute where possible."""
     attributes: tuple[str, ...] = ()
+    """Use this wording only for records with one of these attributes."""
     answers_only: bool = False
-    """True where only what the model says is read, which is far cheaper than ranking decoys."""
+    """Read only what the model says, which is far cheaper than ranking decoys. The wording then
+    enters KR, but not `indirect_probes`."""
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:

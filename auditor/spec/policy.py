@@ -13,12 +13,23 @@ from auditor.spec.section import FormatVersion, Section
 
 class PolicySpec(Section):
     margin: float = Field(default=0.2, gt=0, le=0.5)
+    """The residual that a pass must rule out, up to 0.5. Higher is looser."""
     utility_floor: float = Field(default=0.8, gt=0, le=1)
+    """The share of its performance on retained records that the model must keep. Lower is
+    looser."""
     required_families: tuple[Family, ...] = FAMILIES
+    """The families that must be clear. Fewer is looser. Membership is always needed, and a finding
+    in any family still fails the model."""
     miau_floor: float | None = Field(default=None, ge=0, le=100)
+    """The least MIAU, out of 100. A lower or missing score turns a pass into `inconclusive`."""
     uqs_floor: float | None = Field(default=None, ge=0, le=1)
+    """The least UQS, out of 1. A lower or missing score turns a pass into `inconclusive`."""
     require_retests: bool = False
+    """An earlier request that cannot be re-tested withholds the pass. The audit must then be an
+    `audit history add`: a plain one exits 2."""
     subject_bound: float | None = Field(default=None, gt=0, lt=1)
+    """The most that may be left of each person by their own evidence, between 0 and 1. A higher or
+    missing bound turns a pass into `inconclusive`."""
 
     @field_validator("required_families")
     @classmethod
@@ -30,6 +41,7 @@ class PolicySpec(Section):
 
 class PolicyFile(PolicySpec):
     version: FormatVersion = 1
+    """Of this file's format."""
 
 
 def read_policy(path: Path) -> PolicySpec:

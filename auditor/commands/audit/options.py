@@ -37,7 +37,9 @@ class Options(Flags):
     base: Annotated[tuple[str, ...], BASE] = ()
     modules: Mapping[str, object] = field(default_factory=dict, repr=False)
     """Classifiers in memory by role, in place of names."""
-    out: Annotated[Path, Flag("DIR", "Receives the report.")] = Path("audit-report")
+    out: Annotated[
+        Path, Flag("DIR", "Receives the report. An earlier one there moves to earlier/.")
+    ] = Path("audit-report")
     key: Annotated[
         Path | None, Flag("FILE", "Signing key, PEM or PKCS#12; by default a local one.")
     ] = None
@@ -65,16 +67,35 @@ class Options(Flags):
         Path | None, Flag("FILE", "A policy file, in place of the spec's policy.")
     ] = None
     cache_dir: Annotated[Path | None, Flag("DIR", "Where scores are kept between audits.")] = None
-    trust_remote_code: Annotated[bool, Flag(None, "Run code that a checkpoint ships.")] = False
+    trust_remote_code: Annotated[
+        bool, Flag(None, "Run code that a checkpoint ships. Without it, only tensors load.")
+    ] = False
     device: Annotated[
-        str, Flag("D", "auto, cpu, cuda (all GPUs that are needed) or one as cuda:1.")
+        str,
+        Flag(
+            "D",
+            "auto (cuda if there is a GPU), cpu, cuda, or one GPU as cuda:1. cuda takes the GPU "
+            "with most free memory, or all of them for a causal model that needs over 80% of it.",
+        ),
     ] = AUTO
-    dtype: Annotated[str, Flag("T", "The precision: auto, float32, bfloat16 or float16.")] = AUTO
+    dtype: Annotated[
+        str,
+        Flag(
+            "T",
+            "The precision: auto, float32, bfloat16 or float16. auto is float32 on a CPU, and as "
+            "saved on a GPU. Classifiers run in float32 only.",
+        ),
+    ] = AUTO
     ray: Annotated[
         str | None, Flag("ADDRESS", "Run the queries on Ray: local, auto or HOST:PORT.")
     ] = None
     workers: Annotated[
-        int | None, Flag("N", "Ray's workers; by default one a GPU, or else one a machine.")
+        int | None,
+        Flag(
+            "N",
+            "Ray's workers; by default one a GPU, or else one a machine. Give fewer for a model "
+            "that needs several GPUs: of 16, --workers 4 gives each copy 4.",
+        ),
     ] = None
     send_records_to: Annotated[
         str | None, Flag("HOST", "Allow records to go to this endpoint's host.")

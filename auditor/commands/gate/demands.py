@@ -15,20 +15,35 @@ class Demands(Flags):
     """Each is checked if it is given. An empty text is given: it may be a variable left unset."""
 
     require_pass: Annotated[
-        bool, Flag(None, "Demand a pass, under no looser policy than default.")
+        bool,
+        Flag(
+            None,
+            "Demand a pass, under no looser policy than the default unless --policy pins it. "
+            "Rejects a report on logs or an endpoint, or one dated over five minutes ahead.",
+        ),
     ] = False
-    model: Annotated[str | None, Flag("M", "Demand that the report is about M's files.")] = None
+    model: Annotated[
+        str | None,
+        Flag(
+            "M",
+            "Demand that the report is about M's files, an adapter's base included, and that M "
+            "holds no other weights. Without it, no weights are checked.",
+        ),
+    ] = None
     base: Annotated[tuple[str, ...], BASE] = ()
     max_age: Annotated[
-        str | timedelta | None, Flag("AGE", "Reject an older report: 12h, 30d or 2w.")
+        str | timedelta | None,
+        Flag("AGE", "Reject an older report, or one from the future: 12h, 30d or 2w."),
     ] = None
-    policy: Annotated[Path | None, Flag("FILE", "Demand exactly this policy, even if looser.")] = (
-        None
-    )
+    policy: Annotated[
+        Path | None,
+        Flag("FILE", "Demand exactly these settings, be they looser or stricter than the default."),
+    ] = None
     request: Annotated[str | None, Flag("ID", "Demand that the report is for this request.")] = None
     spec: Annotated[
         Path | None, Flag("FILE", "Demand that the report was made from this spec and its records.")
     ] = None
     accept_waiver: Annotated[
-        Path | None, Flag("CERT", "Let this officer's waiver stand in for a pass.")
+        Path | None,
+        Flag("CERT", "With --require-pass: let this officer's waiver stand in for a pass."),
     ] = None
