@@ -10,6 +10,7 @@ from auditor.signing.hanko import BadPdf, asn1, guarded, run, trusting_nobody
 # isort: split
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from io import BytesIO
 
 from asn1crypto import keys as asn1_keys
@@ -35,6 +36,17 @@ class Timestamp:
     time: datetime
     authority: Signer
     """As its certificate names it. Nothing here vouches for that certificate."""
+
+
+@dataclass(frozen=True)
+class Pdf:
+    """Parsing takes most of a check's time, so the checks of one file share a reader."""
+
+    content: bytes
+
+    @cached_property
+    def reader(self) -> PdfFileReader:
+        return PdfFileReader(BytesIO(self.content))
 
 
 def sign_pdf(
@@ -67,9 +79,9 @@ def named(certificate: asn1_x509.Certificate) -> Signer:
 
 
 @guarded
-def check_signature(pdf: bytes, certificate: x509.Certificate) -> Timestamp | None:
+def check_signature(pdf: Pdf, certificate: x509.Certificate) -> Timestamp | None:
     """Raises `BadPdf` unless this certificate signed the whole PDF."""
-    reader, pinned = PdfFileReader(BytesIO(pdf)), asn1(certificate)
+    reader, pinned = pdf.reader, asn1(certificate)
     if not reader.embedded_signatures:
         raise BadPdf("is not signed")
     signature = reader.embedded_signatures[0]
@@ -95,10 +107,10 @@ def check_signature(pdf: bytes, certificate: x509.Certificate) -> Timestamp | No
 
 
 @guarded
-def attachment(pdf: bytes, name: str) -> bytes:
+def attachment(pdf: Pdf, name: str) -> bytes:
     """The attached file of this name, of a PDF whose signature has been checked."""
     try:
-        entries = PdfFileReader(BytesIO(pdf)).root["/Names"]["/EmbeddedFiles"]["/Names"]
+        entries = pdf.reader.root["/Names"]["/EmbeddedFiles"]["/Names"]
     except KeyError:
         entries = []
     files = [entries[index] for index in range(1, len(entries), 2)]

@@ -84,7 +84,7 @@ def _others_are_untouched(before: PdfFileReader, after: PdfFileReader, appended:
 
 def _is_plain_signature(field: Any) -> bool:
     return (
-        (_entry(field, "/FT", None), _entry(field, "/Subtype", "/Widget")) == ("/Sig", "/Widget")
+        (entry(field, "/FT", None), entry(field, "/Subtype", "/Widget")) == ("/Sig", "/Widget")
         and "/V" in field
         and not {"/A", "/AA", "/Kids", "/Parent"} & set(field)
     )
@@ -95,20 +95,20 @@ def _hides_results(widgets: list[Any], page: Any, number: int) -> bool:
     for widget in filter(_area, widgets):
         _, bottom, _, top = map(float, widget["/Rect"])
         is_high = number == 1 and max(bottom, top) > _FOOT_OF_PAGE_ONE * height
-        if is_high or int(_entry(widget, "/F", 0)) & _NO_ZOOM:
+        if is_high or int(entry(widget, "/F", 0)) & _NO_ZOOM:
             return True
     return sum(map(_area, widgets)) > _MOST_OF_A_PAGE * width * height
 
 
 def _area(widget: Any) -> float:
-    left, bottom, right, top = map(float, _entry(widget, "/Rect", [0] * 4))
+    left, bottom, right, top = map(float, entry(widget, "/Rect", [0] * 4))
     return abs((right - left) * (top - bottom))
 
 
 def _description(reader: PdfFileReader) -> list[str]:
     """What a viewer shows as the title, the author and the subject."""
-    info = _entry(reader.trailer, "/Info", {})
-    texts = [str(_entry(info, key, "")) for key in _DESCRIPTION]
+    info = entry(reader.trailer, "/Info", {})
+    texts = [str(entry(info, key, "")) for key in _DESCRIPTION]
     if "/Metadata" in reader.root:
         xmp = ElementTree.fromstring(reader.root["/Metadata"].data)
         for name in ("title", "creator", "description"):
@@ -126,7 +126,7 @@ def _same(old: Any, new: Any, *, but: set[str]) -> bool:
 
 
 def _listed(holder: Any, key: str) -> dict[Reference, Any]:
-    return {found.reference: found.get_object() for found in _entry(holder, key, [])}
+    return {found.reference: found.get_object() for found in entry(holder, key, [])}
 
 
 def _raw(dictionary: Any, key: str) -> Any:
@@ -136,7 +136,7 @@ def _raw(dictionary: Any, key: str) -> Any:
         return None
 
 
-def _entry(dictionary: Any, key: str, default: Any) -> Any:
+def entry(dictionary: Any, key: str, default: Any) -> Any:
     """Unlike pyHanko's `get`, this follows a reference."""
     try:
         return dictionary[key]

@@ -26,11 +26,11 @@ from auditor.signing.attestation import (
     read_statement,
     sha256,
 )
-from auditor.signing.countersignatures import attested_part, countersigners
+from auditor.signing.countersignatures import Countersignature, attested_part, countersignatures
 from auditor.signing.hanko import BadPdf
 from auditor.signing.keys import fingerprint, read_certificates
 from auditor.signing.names import ATTESTATION, EXTRACT_FILE, JSON, REPORT, extracts_in, files_of
-from auditor.signing.pades import Timestamp, attachment, check_signature
+from auditor.signing.pades import Pdf, Timestamp, attachment, check_signature
 
 D = TypeVar("D", bound=Report | Signed)
 
@@ -50,8 +50,12 @@ class Verified(Generic[D]):
     pdf: bytes | None
     """As it was checked, with any countersignatures. None where it was attested without one."""
     timestamp: Timestamp | None
-    countersigners: dict[str, list[Signer]]
+    countersignatures: dict[str, list[Countersignature]]
     """By file."""
+
+    @property
+    def countersigners(self) -> dict[str, list[Signer]]:
+        return {name: [c.signer for c in found] for name, found in self.countersignatures.items()}
 
     @property
     def report(self: Verified[Report]) -> Report:
@@ -91,13 +95,15 @@ def verify_folder(shape: type[D], folder: Path, certificate: x509.Certificate) -
     document = _parse(shape, files[data])
     if isinstance(document, Report) and isinstance(statement.predicate, Attested):
         _check_claims(statement.predicate, statement.model_files, document, certificate)
-    timestamp = verify_pdf(files[pdf], files[data], certificate, kind) if pdf in files else None
-    others = {}
+    timestamp, others = None, {}
     for name in (n for n in files if n.endswith(".pdf")):
+        attested = Pdf(files[name])
         with about(name):
-            if name != pdf:
-                check_signature(files[name], certificate)
-            others[name] = countersigners(found[name], files[name])
+            if name == pdf:
+                timestamp = _check_pdf(attested, files[data], certificate, data)
+            else:
+                check_signature(attested, certificate)
+            others[name] = countersignatures(found[name], attested)
     return Verified(document, sha256(files[data]), certificate, found.get(pdf), timestamp, others)
 
 
@@ -107,9 +113,15 @@ def verify_pdf(
     """Check a PDF and its attached JSON by its own signature, without the attestation."""
     data, _, name = files_of(kind)
     with about(name):
-        timestamp = check_signature(pdf, certificate)
-        if attachment(pdf, data) != content:
-            raise BadPdf(f"has an attachment that differs from {data}")
+        return _check_pdf(Pdf(pdf), content, certificate, data)
+
+
+def _check_pdf(
+    pdf: Pdf, content: bytes, certificate: x509.Certificate, data: str
+) -> Timestamp | None:
+    timestamp = check_signature(pdf, certificate)
+    if attachment(pdf, data) != content:
+        raise BadPdf(f"has an attachment that differs from {data}")
     return timestamp
 
 

@@ -23,8 +23,7 @@ def browse():
     """`browse(path, viewport=DESKTOP, **options)` opens a file, and gives Playwright's page.
 
     The test fails if a page raises an error, logs one, opens a dialog or asks for anything but a
-    file. Sign and verify before the first call: from then until the test ends Playwright holds the
-    thread's event loop, and pyHanko cannot start its own.
+    file. Each test has a browser of its own, because Playwright holds the thread's event loop.
     """
     chromium = shutil.which("chromium")
     if chromium is None:

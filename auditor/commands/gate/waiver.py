@@ -55,6 +55,14 @@ def sign_waiver(verified: Verified[Report], officer: Identity, reason: str, expi
 
 def read_waiver(folder: Path, verified: Verified[Report], officer: x509.Certificate) -> Waiver:
     """The folder's waiver, if this officer signed it for this report and it is in force."""
+    said = signed_waiver(folder, verified, officer)
+    if now().date() > said.expires:
+        raise VerificationError(f"{WAIVER} expired at the end of {day(said.expires)}.")
+    return said
+
+
+def signed_waiver(folder: Path, verified: Verified[Report], officer: x509.Certificate) -> Waiver:
+    """The same, whether or not it has expired."""
     _check_waivable(verified, officer)
     with about(WAIVER):
         statement = read_statement(_KIND, Waiver, read_part(folder / WAIVER), [officer])
@@ -62,8 +70,6 @@ def read_waiver(folder: Path, verified: Verified[Report], officer: x509.Certific
     if statement.digests != {JSON: verified.digest}:
         raise VerificationError(f"{WAIVER} was signed for another report.")
     refuse_future(WAIVER, said.signed)
-    if now().date() > said.expires:
-        raise VerificationError(f"{WAIVER} expired at the end of {day(said.expires)}.")
     return said
 
 
