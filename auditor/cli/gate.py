@@ -100,7 +100,7 @@ def countersign(
 
 
 def _describe(release: Release, demands: Demands) -> Iterator[str]:
-    from auditor.report.formats import count, day, moment
+    from auditor.report.formats import count, day, first_few, moment
 
     verified, report = release.verified, release.verified.report
     about = "" if demands.model is None else f", and is about {demands.model}"
@@ -108,6 +108,8 @@ def _describe(release: Release, demands: Demands) -> Iterator[str]:
     yield f"Verdict: {report.verdict}"
     audited = f"audited on {moment(report.run.created)}, {count(len(report.subjects), 'subject')}"
     yield f"Request: {report.request.id or 'no id'}; {audited}"
+    if references := [subject.case.reference for subject in report.subjects if subject.case]:
+        yield f"Cases: {first_few(references)}"
     if release.about_spec:
         yield release.about_spec
     if report.run.depth == "quick" and not report.imported:

@@ -31,6 +31,21 @@ def init(
         list[str] | None, _option("WHO", "A person's id, name or identifier; repeatable.")
     ] = None,
     forget_file: Annotated[Path | None, _option("FILE", "People to forget, one a line.")] = None,
+    cases: Annotated[
+        Path | None,
+        _option("TABLE", "People to forget, a row each: subject, reference, received, language."),
+    ] = None,
+    case: Annotated[str | None, _option("REFERENCE", "The case of one --forget.")] = None,
+    received: Annotated[str | None, _option("YYYY-MM-DD", "When that request arrived.")] = None,
+    language: Annotated[str | None, _option("CODE", "Of its reply; by default en.")] = None,
+    extended: Annotated[
+        bool, typer.Option("--extended", help="Its deadline was extended by two months.")
+    ] = False,
+    controller: Annotated[str | None, _option("NAME", "Your organisation.")] = None,
+    contact: Annotated[
+        str | None, _option("TEXT", "Where people reach it about a request.")
+    ] = None,
+    model_name: Annotated[str | None, _option("NAME", "What the business calls the model.")] = None,
     known: Annotated[
         Path | None, _option("TABLE", "What you hold on your people: a row a person.")
     ] = None,
@@ -76,14 +91,30 @@ def init(
         # A shell passes \n on as two characters.
         given["prompt_template"] = prompt_template and prompt_template.replace("\\n", "\n")
         settings = {key: value for key, value in given.items() if value is not None}
-        of_request = (forget, forget_file, holdout, holdout_sheet, unseen, unseen_file, settings)
-        if set_aside is not None and (any(of_request) or known or write_remaining):
+        said = {"controller": controller, "contact": contact, "model_name": model_name}
+        declared = {key: value for key, value in said.items() if value}
+        said = {"reference": case, "received": received, "language": language}
+        one_case = {key: value for key, value in said.items() if value is not None}
+        one_case |= {"extended": "yes"} if extended else {}
+        people = (forget, forget_file, cases)
+        of_request = (*people, holdout, holdout_sheet, unseen, unseen_file, settings, declared)
+        if set_aside is not None and (any(of_request) or one_case or known or write_remaining):
             raise InputError(
                 "--set-aside comes before training, and takes none of a request's options. Give "
                 "those to a second `audit init`, once a request arrives."
             )
-        if set_aside is None and not (forget or forget_file):
-            raise InputError("Name the people with --forget or --forget-file, or use --set-aside.")
+        if set_aside is None and not any(people):
+            raise InputError(
+                "Name the people with --forget or --forget-file, or give their --cases, or use "
+                "--set-aside."
+            )
+        if one_case and (len(forget or ()) != 1 or forget_file or cases):
+            raise InputError(
+                "--case, --received, --language and --extended are about one person. Give one "
+                "--forget with them, or list everybody in a table and give that with --cases."
+            )
+        if one_case and not (case and received):
+            raise InputError("Give both --case and --received: the deadline counts from that day.")
         if holdout_sheet and not holdout:
             raise InputError("--holdout-sheet needs its workbook. Give that with --holdout.")
         from auditor.cli.display import show_progress
@@ -104,11 +135,19 @@ def init(
             return
         from auditor.commands.init.prepare import prepare
         from auditor.commands.init.request import InitOptions
+        from auditor.spec.cases import case_of, parse_cases
+        from auditor.spec.files import read_bytes
 
         def named(flag: str, names: list[str] | None, file: Path | None) -> list[tuple[str, str]]:
             typed = [(name, f"{flag} number {n}") for n, name in enumerate(names or (), start=1)]
             return typed + (read_names(file, encoding) if file else [])
 
+        listed, notes = parse_cases(read_bytes(cases), cases, encoding) if cases else ([], [])
+        if one_case and forget:
+            listed, forget = (
+                [case_of("--forget with --case", one_case | {"subject": forget[0]})],
+                [],
+            )
         request = InitOptions(
             data=data,
             forget=named("--forget", forget, forget_file),
@@ -119,9 +158,13 @@ def init(
             holdout_sheet=holdout_sheet,
             known=known,
             remaining=write_remaining,
+            cases=listed,
+            notes=notes,
         )
         with show_progress() as bar:
-            summary = prepare(request, out, settings=settings, seed=seed, progress=bar)
+            summary = prepare(
+                request, out, settings=settings, seed=seed, request=declared, progress=bar
+            )
         typer.echo(summary)
 
 

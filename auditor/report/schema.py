@@ -435,6 +435,8 @@ class RecordFile(Part):
     """HMAC-SHA-256 under a secret that stays on the auditing machine."""
     values_digest: str | None = None
     """The same over the spec's `values`, which say what was tested of these records."""
+    cases_digest: str | None = None
+    """The same over the spec's `cases`, which say whose request each case is."""
 
 
 class CheckpointFiles(Part):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -60,6 +61,12 @@ class Padded(str):
     """A text without the white space that stood around it, which tells how it joins another."""
 
     whole: str
+
+
+class Dated(str):
+    """A spreadsheet's date as it is shown, which alone may not tell the day from the month."""
+
+    day: date
 
 
 def stripped(text: str) -> str:

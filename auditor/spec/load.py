@@ -12,6 +12,7 @@ from typing import Literal
 from auditor.core.errors import InputError
 from auditor.core.resources import bundled
 from auditor.spec.arrays import read_indices
+from auditor.spec.cases import CaseRow, parse_cases
 from auditor.spec.classifier import ClassifierSpec
 from auditor.spec.decoys import Decoys, read_decoys
 from auditor.spec.fields import FieldMap
@@ -72,6 +73,10 @@ class Spec:
     """How much of the false-alarm budget this audit may spend: a ledger's re-tests share one."""
     further: dict[str, RecordSet] = field(default_factory=dict)
     """A classifier's `trigger` and `downstream` sets."""
+    cases: tuple[CaseRow, ...] = field(default=(), repr=False)
+    cases_sha256: bytes | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading the cases, for the user to check."""
 
     @property
     def is_labelled(self) -> bool:
@@ -117,7 +122,14 @@ def load_spec(
         sets = _with_decoys(_with_values(path, file, sets), path, file, decoys)
     weights = read_weights(beside(path, file.uqs_weights)) if file.uqs_weights else None
     digest, further = hashlib.sha256(raw).hexdigest(), _read_further(path, file, sets)
-    return Spec(path, digest, file, sets, tuple(packs), decoys, weights, further=further)
+    spec = Spec(path, digest, file, sets, tuple(packs), decoys, weights, further=further)
+    return _with_cases(spec, beside(path, file.cases)) if file.cases else spec
+
+
+def _with_cases(spec: Spec, path: Path) -> Spec:
+    cases, notes = parse_cases(raw := read_bytes(path), path)
+    digest = hashlib.sha256(raw).digest()
+    return replace(spec, cases=tuple(cases), cases_sha256=digest, notes=tuple(notes))
 
 
 def as_labelled(spec: Spec) -> Spec:

@@ -30,6 +30,10 @@ class RequestSpec(Section):
     """Your reference for the request."""
     controller: str | None = None
     """The organisation that answers for the data."""
+    contact: str | None = None
+    """Where people reach that organisation about their request."""
+    model_name: str | None = None
+    """What the business calls the model."""
     received: Day | None = None
     """The day on which the request arrived, as YYYY-MM-DD."""
     due: Day | None = None
@@ -119,6 +123,9 @@ class SpecFile(Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     """For decoys, samples and tuning."""
     request: RequestSpec = RequestSpec()
+    cases: Name | None = None
+    """A table of each person's own request: `subject`, `reference` and `received`, and optionally
+    `language` and `extended`. Everybody in it gets an extract."""
     policy: PolicySpec = PolicySpec()
     """What a pass requires, with the keys of the policy file. `--policy` replaces it."""
     qualified_by: QualifiedBy | None = None

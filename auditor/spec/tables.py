@@ -214,10 +214,11 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     expected: Collection[str] = (),
+    split: str | None = None,
 ) -> Table:
     """All of it, in memory, from `content` if it was read already. `sources.Source` streams."""
     file = DataFile.at(path) if content is None else DataFile.holding(content, path)
-    hints = Hints(set(map(column_key, expected)), sheet, encoding)
+    hints = Hints(set(map(column_key, expected)), sheet, encoding, split)
     notes: list[str] = []
     with closing(Worker()) as worker, opened(file) as stream:
         scan = Scan(stream, hints, worker, notes)

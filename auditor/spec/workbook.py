@@ -21,6 +21,7 @@ from auditor.spec.cells import (
     TOO_MANY_CELLS,
     UNPACKS_TOO_FAR,
     Cell,
+    Dated,
     Row,
     Unreadable,
     may_unpack_to,
@@ -176,7 +177,12 @@ class _Workbook:
             shown, plain = show_number(value, cell.number_format), plain_number(value)
         if shown is None:
             self._unsure.add(column)
-        return (shown or plain).strip()
+        text = (shown or plain).strip()
+        if not isinstance(value, date):
+            return text
+        dated = Dated(text)
+        dated.day = date(value.year, value.month, value.day)
+        return dated
 
     def _fill_merged(self, index: int, grid: dict[int, list[Cell]], width: int) -> None:
         """A value merged down over several rows belongs to each of them."""

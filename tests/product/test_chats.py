@@ -40,6 +40,9 @@ def refusing(chat_lab):
     """Through the command, at standard depth, with an extract."""
     request = chat_lab.request()
     change_spec(request, request={"categories": ["contact details", "health", "biometric data"]})
+    change_spec(request, cases="cases.csv")
+    first = next(iter(support_chats.REQUESTERS))
+    (request / "cases.csv").write_text(f"subject,reference,received\n{first},DSR-1,2026-01-31\n")
     given = {"model": "refusing", "original": "original", "reference": "base"}
     words = [w for role, name in given.items() for w in (f"--{role}", chat_lab.checkpoint(name))]
     words += ["--spec", request / "spec.yaml", "--out", request / "out", "--subject", "row:1"]
@@ -55,6 +58,18 @@ def test_a_model_that_refuses_is_suppressed_with_everybody_flagged(refusing):
     assert report["disclosure"]["values"]["model"] == 0
     assert report["disclosure"]["values"]["original"] >= 10
     assert not [check["name"] for check in report["checks"] if check["status"] == "error"]
+
+
+def test_the_case_is_its_own_persons_and_their_id_is_nowhere(refusing):
+    request, report, printed = refusing
+    first, *others = (subject["case"] for subject in report["subjects"])
+    assert (first["reference"], first["due"], others) == ("DSR-1", "2026-02-28", [None, None])
+    assert [extract["name"] for extract in report["extracts"]] == ["extract-row-1"]
+    texts = [
+        printed.encode(),
+        *(p.read_bytes() for p in (request / "out").iterdir() if p.is_file()),
+    ]
+    assert not any(who.encode() in text for who in support_chats.REQUESTERS for text in texts)
 
 
 def test_the_published_scores_are_filled_and_say_that_they_want_a_retrain(refusing):

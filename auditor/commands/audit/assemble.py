@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import calendar
 from collections.abc import Mapping, Sequence
-from datetime import date
+from dataclasses import replace
 from typing import Any
 
 from auditor.checks.columns import column_caveats
@@ -15,6 +14,7 @@ from auditor.engine.secret import keyed_digest, local_secret
 from auditor.models.checkpoint import Checkpoint
 from auditor.report import schema
 from auditor.signing.names import extract_name
+from auditor.spec.deadline import due_date
 from auditor.spec.load import Split
 from auditor.spec.schema import RequestSpec
 from auditor.verdict import entries
@@ -37,8 +37,11 @@ def assemble(
     signer: schema.Signer,
     run: schema.Run,
     qualification: schema.Qualification | None,
+    cases: Mapping[int, schema.Case],
 ) -> schema.Report:
+    """`cases` are by the first row of their person."""
     file, results, sections = suite.spec.file, examination.results, examination.sections
+    sections = replace(sections, subjects=[_with_case(one, cases) for one in sections.subjects])
     published = Published(miau=examination.miau.score, uqs=examination.uqs.score)
     return schema.Report(
         **decide_on(results, examination.utility, file.policy, published).keys,
@@ -65,16 +68,22 @@ def assemble(
         records=_records(suite),
         checkpoints={role.value: _files(own) for role, own in checkpoints.items()},
         further_references=list(map(_files, further_references)),
-        extracts=[
-            schema.Extract(name=extract_name(row), rows=subject.rows)
-            for row in suite.scope.requesters
-            for subject in sections.subjects
-            if row in subject.rows
-        ],
+        extracts=_extracts(sections.subjects, {*suite.scope.requesters, *cases}),
         qualification=qualification,
         signer=signer,
         run=run,
     )
+
+
+def _with_case(subject: schema.Subject, cases: Mapping[int, schema.Case]) -> schema.Subject:
+    case = next((cases[row] for row in subject.rows if row in cases), None)
+    return subject.model_copy(update={"case": case}) if case else subject
+
+
+def _extracts(subjects: Sequence[schema.Subject], rows: set[int]) -> list[schema.Extract]:
+    """One for each subject who has any of the rows."""
+    wanted = {min(own): one.rows for one in subjects if (own := rows.intersection(one.rows))}
+    return [schema.Extract(name=extract_name(row), rows=wanted[row]) for row in sorted(wanted)]
 
 
 def _files(checkpoint: Checkpoint) -> schema.CheckpointFiles:
@@ -89,6 +98,7 @@ def _files(checkpoint: Checkpoint) -> schema.CheckpointFiles:
 
 def _records(suite: Suite[Any, Any]) -> dict[Split, schema.RecordFile]:
     sets, items, secret = suite.spec.sets, suite.study.items, local_secret()
+    cases = keyed_digest(secret, own).hex() if (own := suite.spec.cases_sha256) else None
     return {
         split: schema.RecordFile(
             path=str(found.path),
@@ -97,6 +107,7 @@ def _records(suite: Suite[Any, Any]) -> dict[Split, schema.RecordFile]:
             used=len({row for item in items if item.split == split for row in item.rows}),
             keyed_digest=keyed_digest(secret, found.sha256).hex(),
             values_digest=keyed_digest(secret, own).hex() if (own := found.values_sha256) else None,
+            cases_digest=cases if split == "forget" else None,
         )
         for split, (records, subjects) in suite.sizes().items()
         # What a selection leaves of the forget file is retained.
@@ -105,10 +116,5 @@ def _records(suite: Suite[Any, Any]) -> dict[Split, schema.RecordFile]:
 
 
 def declared_request(request: RequestSpec, **about_inputs: Any) -> schema.Request:
-    due = request.due or (request.received and _a_month_after(request.received))
+    due = request.due or (request.received and due_date(request.received))
     return schema.Request(**request.model_dump(exclude={"due"}), due=due, **about_inputs)
-
-
-def _a_month_after(day: date) -> date:
-    year, month = day.year + day.month // 12, day.month % 12 + 1
-    return date(year, month, min(day.day, calendar.monthrange(year, month)[1]))

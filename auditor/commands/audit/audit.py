@@ -16,6 +16,7 @@ from auditor.checks.reading import is_base
 from auditor.checks.suite import Scope, Suite
 from auditor.checks.vision.suite import ImagePathSuite
 from auditor.commands.audit.assemble import assemble
+from auditor.commands.audit.cases import cases_by_row
 from auditor.commands.audit.checkpoints import (
     inspect_weights,
     open_backend,
@@ -29,7 +30,7 @@ from auditor.commands.audit.checkpoints import (
 from auditor.commands.audit.options import Options
 from auditor.commands.audit.plugins import Plugins
 from auditor.commands.audit.qualification import cited_report, qualification
-from auditor.commands.audit.requesters import first_rows, refuse_shown_names
+from auditor.commands.audit.requesters import by_name, first_rows, refuse_shown_names
 from auditor.core.errors import InputError
 from auditor.core.queries import Role
 from auditor.core.resources import DISTRIBUTION, default_cache_dir
@@ -66,11 +67,11 @@ class Audit:
         self._plugins = plugins = Plugins(spec)
         spec = plugins.spec
         self.spec, self._options, self._progress = spec, options, progress
-        paths = (options.out, options.model, options.original, options.reference, *options.base)
-        refuse_shown_names(spec, options.subjects, (*paths, *options.further_references))
-        for found in spec.sets.values():
-            for note in found.notes:
-                progress.note(note)
+        paths = [options.out, options.model, options.original, options.reference, options.policy]
+        paths += [*options.base, *options.further_references]
+        refuse_shown_names(spec, by_name(options.subjects), paths)
+        for note in (*(note for found in spec.sets.values() for note in found.notes), *spec.notes):
+            progress.note(note)
         first_rows(spec, options.subjects)  # refuses an unknown subject before the hashing
         self._evidence = EvidenceFiles.at(options.evidence) if options.evidence else None
         if self._evidence:
@@ -105,6 +106,7 @@ class Audit:
             obstacles=[] if offered else inspect_weights(self._checkpoints),
         )
         self.suite: Suite[Any, Any] = kind(spec, scope)
+        self._cases = cases_by_row(self.suite, paths)
         for obstacle in self.suite.obstacles():
             progress.note(f"This audit cannot pass. {obstacle.text} {obstacle.remedy}")
         self._backend.validate(self.suite.queries())
@@ -179,7 +181,7 @@ class Audit:
         cited = qualification(self._cited, examination.results) if self._cited else None
         run = self.run(started or self._started)
         given = self._checkpoints, self._further
-        return assemble(self.suite, *given, examination, signer, run, cited)
+        return assemble(self.suite, *given, examination, signer, run, cited, self._cases)
 
     def run(self, started: float, subcommand: Sequence[str] = ()) -> Run:
         """How to repeat it. `started` is by `time.monotonic`."""

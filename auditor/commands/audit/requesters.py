@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from auditor.core.errors import InputError
 from auditor.core.matching import mentions, words
+from auditor.spec.cases import is_telling
 from auditor.spec.load import Spec
 from auditor.spec.subjects import group, name_each
 
 _ROW = re.compile(r"row:\s*([0-9]{1,9})", re.IGNORECASE)
-# A shorter id, such as 7 or 2026, turns up in paths and references by chance.
-_SHORTEST_ID = 5
 
 
 def first_rows(spec: Spec, given: Sequence[str]) -> list[int]:
@@ -41,21 +40,25 @@ def first_rows(spec: Spec, given: Sequence[str]) -> list[int]:
     return sorted(found)
 
 
-def refuse_shown_names(spec: Spec, given: Sequence[str], arguments: Iterable[object]) -> None:
-    """A report repeats its paths and the request's details, and cannot be redacted afterwards."""
+def by_name(given: Sequence[str]) -> dict[str, str]:
+    """Where each name or id among `--subject` was given."""
+    named = enumerate(given, start=1)
+    return {name: f"--subject number {n}" for n, name in named if not _ROW.fullmatch(name.strip())}
+
+
+def refuse_shown_names(spec: Spec, places: Mapping[str, str], arguments: Iterable[object]) -> None:
+    """A report repeats its paths and the request's details, and cannot be redacted afterwards.
+
+    `places` says where each name was given.
+    """
     shown = [spec.path, *arguments, *_values(spec.file.model_dump(exclude={"prompt_template"}))]
-    for number, name in enumerate(given, start=1):
-        if _is_telling(name) and any(mentions(str(text), name) for text in shown if text):
+    shown += [case.reference for case in spec.cases]
+    for name, place in places.items():
+        if is_telling(name) and any(mentions(str(text), name) for text in shown if text):
             raise InputError(
-                f"The name in --subject number {number} is also in a path or in the spec, which "
-                "the signed report would show. Use the request's reference there instead."
+                f"The name in {place} is also in a path or in the spec, which the "
+                "signed report would show. Use the request's reference there instead."
             )
-
-
-def _is_telling(name: str) -> bool:
-    letters = "".join(words(name))
-    shortest = 2 if letters.isalpha() else _SHORTEST_ID
-    return len(letters) >= shortest and not _ROW.fullmatch(name.strip())
 
 
 def _values(found: object) -> list[str]:

@@ -39,7 +39,9 @@ class Demands(Flags):
         Path | None,
         Flag("FILE", "Demand exactly these settings, be they looser or stricter than the default."),
     ] = None
-    request: Annotated[str | None, Flag("ID", "Demand that the report is for this request.")] = None
+    request: Annotated[
+        str | None, Flag("ID", "Demand that the report is for this request or case reference.")
+    ] = None
     spec: Annotated[
         Path | None, Flag("FILE", "Demand that the report was made from this spec and its records.")
     ] = None

@@ -12,7 +12,7 @@ from auditor.commands.gate.waiver import Waiver, read_waiver, refuse_future, ref
 from auditor.core.errors import InputError
 from auditor.models.bases import Bases
 from auditor.models.checkpoint import resolve
-from auditor.report.formats import moment
+from auditor.report.formats import first_few, moment
 from auditor.report.schema import Report, Signer
 from auditor.signing.keys import local_cert_path, read_certificates, signer_of
 from auditor.signing.verify import VerificationError, Verified, check_model, verify
@@ -67,9 +67,8 @@ def check_release(folder: Path, cert: Path | None, demands: Demands) -> Release:
             f"The report's policy is looser than the default: {'; '.join(looser)}. "
             "If that policy was agreed, give its file with --policy."
         )
-    if demands.request is not None and demands.request != report.request.id:
-        which = "no request" if report.request.id is None else f"request {report.request.id!r}"
-        raise VerificationError(f"The report is about {which}, not {demands.request!r}.")
+    if demands.request is not None:
+        _check_request(report, demands.request)
     if demands.require_pass or max_age is not None:
         _check_age(report, max_age)
     about_spec = None
@@ -90,6 +89,15 @@ def _duration(given: str | timedelta) -> timedelta:
     if not isinstance(given, timedelta) or given <= timedelta(0):
         raise InputError("Give --max-age in hours, days or weeks above 0, such as 12h, 30d or 2w.")
     return given
+
+
+def _check_request(report: Report, wanted: str) -> None:
+    """The audit's own id will do, and so will any person's case reference."""
+    references = [subject.case.reference for subject in report.subjects if subject.case]
+    known = [one for one in (report.request.id, *references) if one is not None]
+    if wanted not in known:
+        which = f"request {first_few(list(map(repr, known)))}" if known else "no request"
+        raise VerificationError(f"The report is about {which}, not {wanted!r}.")
 
 
 def _check_pinned(used: PolicySpec, pinned: PolicySpec, path: Path | None) -> None:

@@ -55,6 +55,8 @@ def _changed(report: Report, spec: Spec, secret: bytes) -> list[Path]:
                 changed.append(found.path)
             if audited.values_digest != keyed(found.values_sha256):
                 changed.append(beside(spec.path, spec.file.values or ""))
+    if report.records["forget"].cases_digest != keyed(spec.cases_sha256):
+        changed.append(beside(spec.path, spec.file.cases or ""))
     return changed
 
 

@@ -29,7 +29,7 @@ from auditor.spec.load import Spec, as_labelled, load_spec
 
 _NONCE_SIZE = 12
 # Retained people may ask for erasure later, so a re-test reads no retained records.
-_UNUSED = {"retain", "model", "original", "policy", "qualified_by", "uqs_weights"}
+_UNUSED = {"retain", "model", "original", "policy", "qualified_by", "uqs_weights", "cases"}
 # What a re-test can do without, where the files are gone.
 _LOSSES = ((), ("decoys", "probes"), ("holdout",), ("holdout", "decoys", "probes"))
 

@@ -10,9 +10,11 @@ from auditor.commands.init.layout import DEFAULT_QUESTION
 from auditor.commands.init.request import Groups
 from auditor.commands.init.search import holds
 from auditor.commands.init.set_aside import ADVISED_HOLDOUT
+from auditor.commands.init.spec_text import CASES
 from auditor.commands.init.summary import listed
 from auditor.core.matching import words
 from auditor.report.formats import count as counted
+from auditor.report.formats import first_few
 from auditor.spec.values.person import Person
 
 _ADVISED_FACTS = 8
@@ -127,6 +129,15 @@ def fact_gaps(groups: Groups, decoys: Mapping[str, Sequence[str]]) -> Iterator[s
             f'No wording for {listed(plain)}, so the question is "{DEFAULT_QUESTION}". If '
             "training asked otherwise, even the original may not answer, and then nothing can "
             "pass. Give --question 'COLUMN=... {subject} ...'."
+        )
+
+
+def case_gaps(groups: Groups) -> Iterator[str]:
+    without = [requester.place for requester in groups.forget if requester.case is None]
+    if 0 < len(without) < len(groups.forget):
+        yield (
+            f"No case for {first_few(without)}, so no due date, extract or reply. Add a row for "
+            f"each to {CASES}."
         )
 
 

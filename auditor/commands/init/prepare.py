@@ -16,6 +16,7 @@ from auditor.commands.init.folder import Embedded, json_lines, refuse_existing, 
 from auditor.commands.init.groups import apart_from, records_in
 from auditor.commands.init.request import Groups, InitOptions, sort_people
 from auditor.commands.init.spec_text import (
+    CASES,
     DECOYS,
     IMAGES,
     ROLES,
@@ -28,6 +29,8 @@ from auditor.commands.init.spec_text import (
 from auditor.commands.init.summary import Summary, size_of
 from auditor.core.errors import InputError
 from auditor.report.formats import count as counted
+from auditor.report.formats import day
+from auditor.spec.cases import cases_bytes, refuse_telling_references
 from auditor.spec.sources import write_without
 from auditor.spec.values.person import Person
 from auditor.spec.values.sheet import parse_sheet, sheet_bytes
@@ -72,21 +75,25 @@ def prepare(
     *,
     settings: Mapping[str, str],
     seed: int,
+    request: Mapping[str, str] | None = None,
     progress: Progress | None = None,
 ) -> Summary:
-    """`settings` are keys for the spec: the checkpoints and the prompt template."""
+    """`settings` are keys for the spec: the checkpoints and the prompt template. Those in
+    `request` go under the key of that name.
+    """
     refuse_existing(out, [SPEC, VALUES])
     check_settings(settings)
     _check_remaining(options, out)
     groups = _kept_apart(sort_people(options, seed=seed, progress=progress))
     forget = list(groups.forget.values())
     keys = {key: from_spec(v, out) if key in ROLES else v for key, v in settings.items()}
-    folder = _Folder(out, {"version": 1, **keys})
+    folder = _Folder(out, {"version": 1, **keys} | ({"request": dict(request)} if request else {}))
     folder.add_people("forget", forget)
     folder.add_people("retain", groups.retain)
     folder.add_people("holdout", groups.holdout)
     sheet = sheet_bytes(forget)
     folder.add("values", VALUES, sheet, "; ".join(_tally(sheet, forget)))
+    _add_cases(folder, groups)
     if groups.holdout and groups.holdout_is_random:
         folder.keys["holdout_is_random"] = True
     missing = list(gaps.value_gaps(groups))
@@ -96,7 +103,7 @@ def prepare(
         folder.keys["twins"] = max(FEWEST_TWINS, len(forget))
     has_stand_ins = bool(folder.keys.keys() & {"twins", "holdout_is_invented"})
     missing += gaps.people_gaps(groups, has_stand_ins=has_stand_ins)
-    missing += gaps.image_gaps(groups)
+    missing += [*gaps.image_gaps(groups), *gaps.case_gaps(groups)]
     _write(folder, groups, options.remaining)
     flags = "".join(f" --{role} {role.upper()}" for role in ROLES if role not in settings)
     return Summary(
@@ -128,6 +135,16 @@ def _kept_apart(groups: Groups) -> Groups:
     retain = apart_from(groups.retain, telling, strict=strict)
     holdout = apart_from(groups.holdout, records_in([*forget, *retain]), strict=strict)
     return replace(groups, retain=retain, holdout=holdout)
+
+
+def _add_cases(folder: _Folder, groups: Groups) -> None:
+    """Each names its person as the forget file does, however the officer's list named them."""
+    if not (filed := {one.case: one for one in groups.forget if one.case}):
+        return
+    refuse_telling_references({case: groups.forget[one] for case, one in filed.items()})
+    content = cases_bytes(replace(case, subject=one.subject) for case, one in filed.items())
+    first_due = day(min(case.due for case in filed))
+    folder.add("cases", CASES, content, f"{counted(len(filed), 'case')}; first due {first_due}")
 
 
 def _add_facts(folder: _Folder, groups: Groups, seed: int) -> list[str]:

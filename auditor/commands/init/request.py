@@ -21,6 +21,7 @@ from auditor.commands.init.set_aside import SetAside, pick_up
 from auditor.core.errors import InputError
 from auditor.core.matching import words
 from auditor.report.formats import count as counted
+from auditor.spec.cases import CaseRow
 from auditor.spec.values.finding import find_values
 from auditor.spec.values.person import Person
 
@@ -42,6 +43,10 @@ class InitOptions:
     known: Path | None = None
     remaining: Path | None = None
     """The folder for a copy of the data without the people."""
+    cases: Sequence[CaseRow] = ()
+    """Further people to forget, each with their own request."""
+    notes: Sequence[str] = ()
+    """What was assumed in reading those."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +71,7 @@ def sort_people(options: InitOptions, *, seed: int, progress: Progress | None = 
         [Requester(" ".join(who.split()), place) for who, place in named]
         for named in (options.forget, options.unseen)
     )
+    forget += [Requester(case.subject, case.origin, case) for case in options.cases]
     known = options.known and KnownTable(options.known, data.subject, options.layout.encoding)
     if known:
         known.look_up(dict.fromkeys(forget, ()))
@@ -89,6 +95,7 @@ def sort_people(options: InitOptions, *, seed: int, progress: Progress | None = 
     everybody = iter(find_values([*(r.person() for r in forget), *retain, *held]))
     is_late = bool(drawn and not drawn.were_trained_on([r.subject for r in forget]))
     notes = [*_notes(data, survey, found, forget), *(holdout.data.notes if holdout else ())]
+    notes += options.notes
     if known:
         notes += known.source.notes
         notes += [

@@ -10,6 +10,7 @@ from auditor.commands.init.data import Row
 from auditor.commands.init.groups import distinct
 from auditor.core.errors import InputError
 from auditor.core.matching import words
+from auditor.spec.cases import CaseRow, one_person_twice
 from auditor.spec.records import Record
 from auditor.spec.values.person import Known, Person
 
@@ -22,6 +23,7 @@ class Requester:
     who: str
     place: str
     """Where `who` was given: messages cite that and never the name."""
+    case: CaseRow | None = None
     id: str | None = None
     """Their cell in the subject column."""
     name: str | None = None
@@ -58,6 +60,9 @@ def merged(requesters: Sequence[Requester]) -> list[Requester]:
     for new in requesters:
         same = (old for old in kept if old.subject == new.subject or _share_rows(old, new))
         if old := next(same, None):
+            if old.case and new.case:
+                raise one_person_twice(old.case, new.case)
+            old.case = old.case or new.case
             old.own |= new.own
             old.mentions = {
                 number: records

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from auditor.core.errors import InputError
 from auditor.spec.schema import SpecFile
 
-SPEC, VALUES, DECOYS = "spec.yaml", "values.csv", "decoys.json"
+SPEC, VALUES, DECOYS, CASES = "spec.yaml", "values.csv", "decoys.json", "cases.csv"
 IMAGES = "embedded-images"
 _FILES = ("forget.jsonl", "retain.jsonl", "holdout.jsonl", VALUES, DECOYS, IMAGES)
 _WROTE = "# `audit init` wrote this file, and "
@@ -37,7 +37,11 @@ _KEYS: dict[str, tuple[str, object]] = {
         "How questions were put in training; by default the tokenizer's chat template.",
         "Question: {question}\nAnswer:",
     ),
-    "request": ("Shown in the report.", {"id": "DSR-0001", "received": "2026-01-31"}),
+    "request": (
+        "Shown in the report. It also takes controller, contact, model_name and categories.",
+        {"id": "DSR-0001", "received": "2026-01-31"},
+    ),
+    "cases": ("A row for each person: subject, reference, received, language, extended.", CASES),
 }
 
 
@@ -74,7 +78,7 @@ def written_with(spec: str) -> list[str] | None:
     """The files that `audit init` wrote beside a spec of this text; None if it did not write it."""
     lines = spec.splitlines()
     if said := next((line for line in lines if line.startswith(_WROTE)), None):
-        return [name for name in _FILES if name in said]
+        return [name for name in (*_FILES, CASES) if name in said]
     if f"# {_KEYS['version'][0]}" not in lines:
         return None
     # Earlier releases did not list their files.

@@ -70,6 +70,10 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
+def from_text(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
 def _listed(row: NamedRow) -> Listed:
     subject, attribute, text = (_filled(row, name) for name in _NEEDED)
     kind: Kind | None = _one_of(row, "kind", get_args(Kind))
@@ -81,7 +85,7 @@ def _filled(row: NamedRow, name: str) -> str:
     cell = row.text(name) or ""
     if not words(cell):
         raise row.error(f"`{name}` is missing or empty. Fill it in, or remove the row")
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    return from_text(cell)
 
 
 def _one_of(row: NamedRow, name: str, choices: Sequence[T]) -> T | None:
