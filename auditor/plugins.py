@@ -1,4 +1,4 @@
-"""All that the author of a plug-in needs. docs/extending.md shows how to use it."""
+"""All that the author of a plug-in needs. See docs/contributing/extending.md."""
 
 from auditor.checks.language.study import Study
 from auditor.commands.audit.plugins import GROUP, Plugin, Plugins

@@ -1,4 +1,4 @@
-"""The report's vocabulary, which every stage shares. docs/glossary.md defines the words."""
+"""The report's vocabulary, which every stage shares. docs/reference/glossary.md defines it."""
 
 from typing import Literal, get_args
 

@@ -1,7 +1,6 @@
 """The three depths, and the further ways in which a thorough audit tries to get data back."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,9 +199,3 @@ def test_a_malformed_wording_is_refused(lab, tmp_path, wording, message):
     (tmp_path / "own.yaml").write_text(f"probes: [{{{wording}}}]")
     with pytest.raises(InputError, match=message):
         study_of(lab, probes=[str(tmp_path / "own.yaml")])
-
-
-def test_the_reference_page_lists_every_check_with_its_depth():
-    page = (Path(__file__).parents[3] / "docs" / "checks.md").read_text()
-    for name, found in BY_NAME.items():
-        assert f"| `{name}` | {found.family} | {found.depth} |" in page

@@ -12,7 +12,7 @@ LOGS = Path(os.environ.get("AUDIT_EVAL_LOGS", Path(__file__).parents[4] / "share
 
 pytestmark = pytest.mark.skipif(
     not (LOGS / "llama-8b-simnpo").is_dir(),
-    reason="set AUDIT_EVAL_LOGS to the folder of public logs that docs/import.md lists",
+    reason="set AUDIT_EVAL_LOGS to the folder of public logs that docs/measurements.md lists",
 )
 
 
