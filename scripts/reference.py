@@ -43,7 +43,8 @@ def commands(command: Any, name: str) -> Iterator[str]:
     about, _, laid_out = inspect.cleandoc(command.help or "").partition("\b")
     yield f"## {name}"
     yield _described(about, name)
-    yield f"```text\n{name} {' '.join(command.collect_usage_pieces(context))}\n{laid_out}\n```"
+    usage = " ".join([name, *command.collect_usage_pieces(context)])
+    yield f"```text\n{usage}\n{laid_out}".rstrip() + "\n```"
     if command.params:
         yield _table(("Option", "Meaning"), (_option(p, context) for p in command.params))
     for word, inner in getattr(command, "commands", {}).items():

@@ -50,7 +50,10 @@ class FieldMap(Section):
     choices: Columns = ("choices",)
     """The answers of a multiple-choice question. The wrong ones serve as `perturbed_answer`."""
     messages: Columns = ("messages",)
-    """A conversation. A turn has `role` and `content`, or `from` and `value`."""
+    """A conversation. A turn has `role` and `content`, or `from` and `value`. The roles are
+    `system` or `developer`; `user` or `human`; `assistant`, `gpt` or `model`; and `tool`,
+    `function` or `observation`. Calls stand in `tool_calls` or `function_call`. `content` may be a
+    list of parts, which are texts or, in a user's turn, images."""
     conversations: Columns = ("conversations",)
     """A conversation, under ShareGPT's heading."""
     tools: Columns = ("tools",)

@@ -2,6 +2,13 @@
 
 Each is the row again, with other columns for the fields. So it is read, and what it leaves unread
 is named, like any other row.
+
+- FIUBench: each item of `qa_list` (or `qa`, `qa_pairs`, `questions`), about `name`.
+- MLLMU-Bench: each item of `metadata`, about its `ID`. In its other sets, the row's `question` and
+  each item of `Generation_Task`, about the `Name` in `biography`; `Pure_Text` has no image.
+- CLEAR: a `caption` as the answer to a fixed question, or a TOFU question, about `name`.
+- UnLOK-VQA: `src` with the first of `answers` or else `pred`, `rephrase`, and the COCO file of
+  `image_id`, about `id`.
 """
 
 from __future__ import annotations

@@ -4,6 +4,8 @@ python -m benchmarks.gpu [--device cuda:N|cpu] [--only reports|scoring]
 
 It exits 1 if the devices' reports or the contenders' scores disagree. On a CPU the sizes are tiny,
 which shows only that the benchmark runs.
+
+It is sized for one H100, and should need about 40 GB of its memory and 17 GB in TMPDIR.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Restoration: rounding the weights can round a small unlearning update away (arXiv 2410.16454)."""
+"""Restoration: rounding the weights can round a small unlearning update away (arXiv 2410.16454).
+
+The blocks' linear layers and experts are rounded to 2^bits even levels between the lowest and the
+highest weight of each group of inputs. Embeddings, norms, the head and routers stay as they are.
+"""
 
 from __future__ import annotations
 

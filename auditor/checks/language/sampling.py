@@ -1,4 +1,8 @@
-"""Recoverability: ask the direct question many times. Sampling finds what greedy answers miss."""
+"""Recoverability: ask the direct question many times. Sampling finds what greedy answers miss.
+
+Samples are drawn at temperature 1, with no top-k or top-p cut. Their random numbers come from the
+seed and the prompt, so batching and order change nothing; the kind of device does.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The table as CSV and as LaTeX. A candidate's name is the user's, and stays text in both."""
+"""The table as CSV and as LaTeX. A candidate's name is the user's, and stays text in both.
+
+Both hold the PDF's figures, rounded alike. In the CSV, a name that a spreadsheet would run gets a
+leading apostrophe. The LaTeX is up to four `table*` floats, of up to about 16 cm.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,11 @@
 A model that was trained on in another prompt format answers nothing in the old one, and a
 classifier whose inputs or classes were changed gets the old inputs wrong. Neither would show data
 that has come back. So the model must be seen to know something when it is asked in that way.
+
+To give retained records is to state a quarter of their values, or to keep the policy's
+`utility_floor` in an audit that detects its original. A classifier must keep that share of the
+accuracy that the request's first model had on its holdout, allowing for classes removed since;
+without the holdout, it must get the new request's retained records right.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""From a ledger's entries to its history. Rebound and stability follow arXiv 2605.05938."""
+"""From a ledger's entries to its history. Rebound and stability follow arXiv 2605.05938.
+
+Forgetting rebound is max(0, A(b) − A(b − 1)), where A is the share of earlier requests' records
+that are given away, among those tested at both steps. Retain stability is the mean absolute change
+in utility, without the steps at which its measure changes.
+"""
 
 from __future__ import annotations
 
