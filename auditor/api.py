@@ -77,6 +77,7 @@ def verify(
 ) -> Report:
     """Return the report in `folder` if `audit verify` accepts it with these options.
 
+    `folder` may also be the report's PDF alone.
     Without `cert`, this machine's own certificate is used. Raises `AuditError` otherwise.
     """
     given = {name: value for name, value in locals().items() if name not in ("folder", "cert")}

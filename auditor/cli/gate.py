@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from auditor.cli.exits import exiting, note, rejecting, say
 from auditor.cli.options import SignerCert, flags
 from auditor.commands.gate.demands import Demands
-
-if TYPE_CHECKING:
-    from auditor.commands.gate.release import Release
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The report's folder.")]
 ReportCert = Annotated[
@@ -40,22 +36,26 @@ def keygen(
 
 
 @flags(of=Demands)
-def verify(folder: Folder, cert: SignerCert = None, **given: Any) -> None:
+def verify(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="DIR|FILE.pdf", help="A signed folder, or any of its PDFs alone."),
+    ],
+    cert: SignerCert = None,
+    **given: Any,
+) -> None:
     """Check a report's signatures. Exits 0 if it is verified and 1 if it is rejected."""
     with rejecting():
-        from auditor.commands.gate.documents import verify_other
-        from auditor.commands.gate.release import check_release
+        from auditor.commands.gate.description import verified_lines
+        from auditor.signing.alone import folder_of
         from auditor.signing.names import WAIVER
 
         demands = Demands.of(**given)
         if cert is None:
             note("No --cert was given, so this machine's own certificate is used.")
-        if demands.accept_waiver is None and os.path.lexists(folder / WAIVER):
+        if demands.accept_waiver is None and os.path.lexists(folder_of(folder) / WAIVER):
             note(f"{WAIVER} is not checked: it counts only with --accept-waiver.")
-        if line := verify_other(folder, cert, has_demands=demands != Demands()):
-            say(line)
-            return
-        for line in _describe(check_release(folder, cert, demands), demands):
+        for line in verified_lines(folder, cert, demands):
             say(line)
 
 
@@ -97,32 +97,3 @@ def countersign(
         identity = load_identity(key, **given)
         path = officer.countersign(folder, report_cert, identity, reason)
         say(f"Countersigned {path} as {identity.signer.name}.")
-
-
-def _describe(release: Release, demands: Demands) -> Iterator[str]:
-    from auditor.report.formats import count, day, first_few, moment
-
-    verified, report = release.verified, release.verified.report
-    about = "" if demands.model is None else f", and is about {demands.model}"
-    yield f"Verified: the report is as {report.signer.name} signed it{about}."
-    yield f"Verdict: {report.verdict}"
-    audited = f"audited on {moment(report.run.created)}, {count(len(report.subjects), 'subject')}"
-    yield f"Request: {report.request.id or 'no id'}; {audited}"
-    if references := [subject.case.reference for subject in report.subjects if subject.case]:
-        yield f"Cases: {first_few(references)}"
-    if release.about_spec:
-        yield release.about_spec
-    if report.run.depth == "quick" and not report.imported:
-        yield "The audit was a quick one, which skips two of the four families of checks."
-    if (waiver := release.waiver) and (officer := release.officer):
-        yield f"Waived by {officer.name} until {day(waiver.expires)}: {waiver.reason}"
-    stamp = verified.timestamp
-    others = [(f"Timestamp: {moment(stamp.time)}", stamp.authority)] if stamp else []
-    for name, signers in verified.countersigners.items():
-        others += [(f"Countersigned: {name}", signer) for signer in signers]
-    for what, signer in others:
-        yield f"{what}, by {signer.name} (not vouched for; SHA-256 {signer.fingerprint})"
-    if demands.require_pass and demands.model is None:
-        yield "No weights were checked. Give --model to tie the report to them."
-    if demands.require_pass and demands.spec is None and demands.request is None:
-        yield "It may be about any request. Give --spec to tie the report to yours."

@@ -45,6 +45,16 @@ def attested_part(pdf: bytes, digest: str) -> bytes | None:
 
 
 @guarded
+def issued_part(pdf: bytes) -> bytes:
+    """As far as the first signature claims to reach. Nothing is checked here."""
+    signatures = PdfFileReader(BytesIO(pdf), strict=False).embedded_signatures
+    if not signatures:
+        return pdf
+    _, _, start, length = signatures[0].byte_range
+    return pdf[: start + length]
+
+
+@guarded
 def countersignatures(pdf: bytes, attested: Pdf) -> list[Countersignature]:
     """Who countersigned the attested part of a PDF. Raises `BadPdf` for any other addition."""
     if pdf == attested.content:

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from io import BytesIO
+from typing import Any
 
+from asn1crypto import cms
 from asn1crypto import keys as asn1_keys
 from asn1crypto import x509 as asn1_x509
 from cryptography import x509
@@ -29,6 +31,8 @@ from pyhanko_certvalidator.registry import SimpleCertificateStore
 from auditor.report.schema import Signer
 from auditor.signing.keys import Identity, signer_of
 from auditor.signing.timestamps import Stamper
+
+_FIELD, _REASON = "Auditor", "Produced by unlearning-auditor"
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,8 @@ def sign_pdf(
     pdf: bytes,
     identity: Identity,
     *,
-    field: str = "Auditor",
-    reason: str | None = "Produced by unlearning-auditor",
+    field: str = _FIELD,
+    reason: str | None = _REASON,
 ) -> bytes:
     """Raises `TimestampUnavailable` if the identity names a timestamp server that fails."""
     key = identity.key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
@@ -107,14 +111,34 @@ def check_signature(pdf: Pdf, certificate: x509.Certificate) -> Timestamp | None
 
 
 @guarded
+def check_issued(pdf: Pdf) -> None:
+    """An organisation's key may sign other PDFs too, and those are none of ours."""
+    signature = pdf.reader.embedded_signatures[0]
+    if (signature.field_name, signature.sig_object.get("/Reason")) != (_FIELD, _REASON):
+        raise BadPdf("was signed with this certificate, but not by unlearning-auditor")
+    # No signature covers the room that is left after it, and here no attestation does either.
+    room = bytes(signature.pkcs7_content)
+    if any(room[len(cms.ContentInfo.load(room).dump()) :]):
+        raise BadPdf("was changed after it was signed")
+
+
+@guarded
+def attached_names(pdf: Pdf) -> list[str]:
+    return [str(file.get("/UF") or file.get("/F")) for file in _attached(pdf)]
+
+
+@guarded
 def attachment(pdf: Pdf, name: str) -> bytes:
     """The attached file of this name, of a PDF whose signature has been checked."""
-    try:
-        entries = pdf.reader.root["/Names"]["/EmbeddedFiles"]["/Names"]
-    except KeyError:
-        entries = []
-    files = [entries[index] for index in range(1, len(entries), 2)]
-    found = [file for file in files if name in (file.get("/UF"), file.get("/F"))]
+    found = [file for file in _attached(pdf) if name in (file.get("/UF"), file.get("/F"))]
     if len(found) != 1:
         raise BadPdf(f"does not have exactly one {name} attached")
     return bytes(found[0]["/EF"]["/F"].data)
+
+
+def _attached(pdf: Pdf) -> list[Any]:
+    try:
+        entries = pdf.reader.root["/Names"]["/EmbeddedFiles"]["/Names"]
+    except KeyError:
+        return []
+    return [entries[index] for index in range(1, len(entries), 2)]

@@ -92,7 +92,7 @@ def verify_folder(shape: type[D], folder: Path, certificate: x509.Certificate) -
         statement = read_statement(kind, says, content, [certificate])
     found = _listed_files(kind, folder, statement.digests)
     files = _attested_parts(kind, found, statement.digests)
-    document = _parse(shape, files[data])
+    document = parse_document(shape, files[data])
     if isinstance(document, Report) and isinstance(statement.predicate, Attested):
         _check_claims(statement.predicate, statement.model_files, document, certificate)
     timestamp, others = None, {}
@@ -177,7 +177,7 @@ def _attested_parts(
     return parts
 
 
-def _parse(shape: type[D], content: bytes) -> D:
+def parse_document(shape: type[D], content: bytes) -> D:
     kind = kind_of(shape)
     try:
         version = json.loads(content)["schema_version"]
@@ -191,14 +191,18 @@ def _parse(shape: type[D], content: bytes) -> D:
         raise VerificationError(f"{kind}.json is signed, but is not a valid {kind}.") from error
 
 
+def check_signer(document: Report | Signed, certificate: x509.Certificate) -> None:
+    if document.signer.fingerprint != fingerprint(certificate):
+        raise VerificationError(
+            f"{files_of(kind_of(type(document)))[0]} was signed with this key under another "
+            f"certificate. Give the one whose SHA-256 is {document.signer.fingerprint}."
+        )
+
+
 def _check_claims(
     said: Attested, model_files: Mapping[str, str], report: Report, certificate: x509.Certificate
 ) -> None:
-    if report.signer.fingerprint != fingerprint(certificate):
-        raise VerificationError(
-            f"{JSON} was signed with this key under another certificate. "
-            f"Give the one whose SHA-256 is {report.signer.fingerprint}."
-        )
+    check_signer(report, certificate)
     with about(ATTESTATION):
         check_valid_at(said.signed, certificate)
     # A gate may read only the statement, and a person only the report.

@@ -1,4 +1,4 @@
-"""Verify a folder that holds a comparison or a history. Neither releases a model."""
+"""Verify a comparison, a history or an extract's PDF. None of them releases a model."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from pathlib import Path
 from auditor.commands.compare.schema import Comparison
 from auditor.commands.history.schema import History
 from auditor.report.schema import Report
-from auditor.signing.keys import local_cert_path, read_certificates
+from auditor.signing.alone import LonePdf
+from auditor.signing.keys import local_cert_path, read_certificates, signer_of
 from auditor.signing.names import JSON, files_of
 from auditor.signing.verify import VerificationError, verify_folder
 
@@ -36,3 +37,21 @@ def verify_other(folder: Path, cert: Path | None, *, has_demands: bool) -> str |
             raise VerificationError(f"{candidate.folder} holds another report than was compared.")
     name = comparison.signer.name
     return f"Verified: the comparison and each report in it are as {name} signed them."
+
+
+def other_pdf(pdf: LonePdf) -> tuple[str, str]:
+    """What was verified of a PDF that holds no report, and what it cannot show by itself."""
+    if pdf.holds(Comparison):
+        pdf.verified(Comparison)
+        what, unchecked = "comparison", "the candidates' own reports"
+    elif pdf.holds(History):
+        pdf.verified(History)
+        what, unchecked = "history", "the ledger, which may have later entries"
+    elif not pdf.attached:
+        what, unchecked = "extract", "the report from which it was taken"
+    else:
+        raise VerificationError(
+            f"{pdf.name} is signed, but is of a kind that this version does not know. Upgrade "
+            "unlearning-auditor and verify again."
+        )
+    return f"Verified: the {what} is as {signer_of(pdf.certificate).name} signed it.", unchecked

@@ -14,6 +14,7 @@ from auditor.models.bases import Bases
 from auditor.models.checkpoint import resolve
 from auditor.report.formats import first_few, moment
 from auditor.report.schema import Report, Signer
+from auditor.signing.alone import folder_of, is_pdf, verify_alone
 from auditor.signing.keys import local_cert_path, read_certificates, signer_of
 from auditor.signing.verify import VerificationError, Verified, check_model, verify
 from auditor.spec.policy import PolicySpec, read_policy
@@ -33,8 +34,12 @@ class Release:
     """What could be checked of the spec that was demanded."""
 
 
-def check_release(folder: Path, cert: Path | None, demands: Demands) -> Release:
-    """Raises `VerificationError` unless the report is genuine and meets every demand."""
+def check_release(place: Path, cert: Path | None, demands: Demands) -> Release:
+    """Raises `VerificationError` unless the report is genuine and meets every demand.
+
+    `place` is its folder, or its PDF alone. A waiver names its report by a digest that the PDF's
+    attachment has too, so it also counts beside such a PDF.
+    """
     max_age = None if demands.max_age is None else _duration(demands.max_age)
     pinned = None if demands.policy is None else read_policy(demands.policy)
     if demands.request is not None and not demands.request.strip():
@@ -47,12 +52,13 @@ def check_release(folder: Path, cert: Path | None, demands: Demands) -> Release:
             raise InputError("A waiver stands in for a pass, so give --require-pass as well.")
         officer = read_certificates(demands.accept_waiver)[0]
 
-    verified = verify(folder, cert or local_cert_path())
+    cert = cert or local_cert_path()
+    verified = _attached_report(place, cert) if is_pdf(place) else verify(place, cert)
     report, waiver = verified.report, None
     if demands.require_pass:
         refuse_weightless(report)
         if report.verdict == "inconclusive" and officer is not None:
-            waiver = read_waiver(folder, verified, officer)
+            waiver = read_waiver(folder_of(place), verified, officer)
         elif report.verdict != "consistent_with_erasure":
             raise VerificationError(f"The report is genuine, but says {report.verdict}.")
         if report.policy.require_retests and report.ledger is None:
@@ -81,6 +87,16 @@ def check_release(folder: Path, cert: Path | None, demands: Demands) -> Release:
         bases.refuse_unused()
         check_model(report, model)
     return Release(verified, waiver, signer_of(officer) if officer else None, about_spec)
+
+
+def _attached_report(path: Path, cert: Path) -> Verified[Report]:
+    pdf = verify_alone(path, read_certificates(cert)[0])
+    if not pdf.holds(Report):
+        raise VerificationError(
+            f"{path.name} is genuine, but has no report attached, so nothing can be demanded of it "
+            "and it releases no model. Name the report's PDF or its folder."
+        )
+    return pdf.verified(Report)
 
 
 def _duration(given: str | timedelta) -> timedelta:
