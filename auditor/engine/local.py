@@ -23,8 +23,9 @@ from auditor.core.queries import Answer, Choice, Role, Unanswerable
 from auditor.engine.keys import Keys
 from auditor.engine.schedule import Job, Visit, cost, schedule, trace_for
 from auditor.engine.storage import Cache, Vault
-from auditor.models.checkpoint import Checkpoint, refuse_changed
+from auditor.models.checkpoint import Checkpoint
 from auditor.models.protocol import Answers, Backend, Model
+from auditor.models.watching import refuse_changed
 
 T = TypeVar("T")
 N = TypeVar("N", bound=Need)

@@ -1,8 +1,8 @@
 """Find a checkpoint's files and fingerprint them, without importing torch.
 
 The fingerprint covers what loading reads and nothing else, so a new README or an audit written
-into the folder leaves it alone. Content is hashed on every call. From then on the files are
-watched, so that what an audit signs is what it scored.
+into the folder leaves it alone. Content is hashed on every call. From then on, `watching`
+looks after the files.
 """
 
 from __future__ import annotations
@@ -10,9 +10,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -21,7 +20,7 @@ from typing import Any, TypeVar
 from auditor.core.errors import InputError
 from auditor.models import hub, mlflow_layout, registered
 from auditor.models.bases import Bases
-from auditor.models.stamps import Stamp, settled_stamp, stamp
+from auditor.models.stamps import Stamp, changed, hashed, settled_stamp
 
 K = TypeVar("K")
 
@@ -49,7 +48,7 @@ TOKENIZER_FILES = (
     "additional_chat_templates/*.jinja",
 )
 PROCESSOR_FILES = ("*processor_config.json",)
-_SUPPORT_FILES = (
+SUPPORT_FILES = (
     CONFIG,
     ADAPTER_CONFIG,
     "config.*.json",
@@ -174,61 +173,7 @@ def weight_files(folder: Path) -> list[str]:
     return sorted({_inside(folder / entry, shard) for shard in shards.values()})
 
 
-def changed_file(checkpoint: Checkpoint, *, with_weights: bool = True) -> Path | None:
-    """A file of it or of its bases that is not, or was not always, as its digest says.
-
-    Weights that this process has not hashed are passed over, unless `with_weights`.
-    """
-    path, base = _own_changed(checkpoint, with_weights), checkpoint.base
-    return path or (changed_file(base, with_weights=with_weights) if base else None)
-
-
-def refuse_changed(checkpoints: Iterable[Checkpoint]) -> None:
-    if path := next(filter(None, map(changed_file, checkpoints)), None):
-        raise _changed(path)
-
-
-@contextmanager
-def watched(checkpoint: Checkpoint, *, with_weights: bool) -> Iterator[None]:
-    """For reading its own files. One that came and went meanwhile shows only in the folder."""
-    folder = checkpoint.folder
-    before = settled_stamp(folder)
-    try:
-        yield
-    finally:  # a change is also the true cause of any failure
-        if path := _own_changed(checkpoint, with_weights):
-            raise _changed(path)
-        if checkpoint.has_folder and not checkpoint.is_file and stamp(folder) != before:
-            raise _changed(folder)
-
-
-def _own_changed(checkpoint: Checkpoint, with_weights: bool) -> Path | None:
-    if not checkpoint.has_folder:
-        return None
-    folder, own, stamps = checkpoint.folder, checkpoint.own_files(), checkpoint.stamps
-    if touched := next((n for n, then in stamps.items() if stamp(folder / n) != then), None):
-        return folder / touched
-    weights = set(checkpoint.weight_names)
-    support = () if checkpoint.is_file else _matching(folder, _SUPPORT_FILES)
-    for name in sorted({*own, *weights, *support}):
-        if name not in own or not (path := folder / name).is_file():
-            return folder / name
-        if name not in stamps and (with_weights or name not in weights):
-            digest, then = _sha256(path)
-            if digest != own[name] or stamp(path) != then:
-                return path
-            stamps[name] = then
-    return None
-
-
-def _changed(path: Path) -> InputError:
-    return InputError(
-        f"{path} changed during the audit, so the scores might not be those of the files that "
-        "would be signed. Audit a copy of the checkpoint that nothing writes to."
-    )
-
-
-def _matching(folder: Path, patterns: Iterable[str]) -> set[str]:
+def matching(folder: Path, patterns: Iterable[str]) -> set[str]:
     found = (path for pattern in patterns for path in folder.glob(pattern) if not path.is_dir())
     return {path.relative_to(folder).as_posix() for path in found}
 
@@ -298,18 +243,18 @@ class _Resolver:
             base = self._read(*(under or self._locate_base(folder)), dependants=dependants)
         # A factory may import packages from its folder.
         code = ["**/*.py"] if base is None and "factory" in read_json(folder / CONFIG) else []
-        paths = _matching(folder, (*_SUPPORT_FILES, *code, weights_entry(folder) or CONFIG))
+        paths = matching(folder, (*SUPPORT_FILES, *code, weights_entry(folder) or CONFIG))
         paths.update(weights)
         # A hub's folder holds whatever was once fetched into it, and its commit pins the rest.
-        loadable = () if folder in self._downloads.values() else _matching(folder, _ANY_WEIGHTS)
+        loadable = () if folder in self._downloads.values() else matching(folder, _ANY_WEIGHTS)
         listed = sorted(paths.union(p for p in loadable if not p.startswith(_TRAINING_STATE)))
         _refuse_undecodable([name, *(str(folder / path) for path in listed)])
         with ThreadPoolExecutor(_HASHED_AT_ONCE) as pool:
-            hashed = dict(
+            found = dict(
                 zip(listed, pool.map(self._hash, (folder / p for p in listed)), strict=True)
             )
-        files = {path: digest for path, (digest, _) in hashed.items() if path in paths}
-        others = {path: digest for path, (digest, _) in hashed.items() if path not in paths}
+        files = {path: digest for path, (digest, _) in found.items() if path in paths}
+        others = {path: digest for path, (digest, _) in found.items() if path not in paths}
         if base is not None:
             others |= {f"base/{path}": digest for path, digest in base.other_weights.items()}
             files |= {f"base/{path}": digest for path, digest in base.files.items()}
@@ -323,7 +268,7 @@ class _Resolver:
             weights_digest=_combine(files[path] for path in sorted(weights)),
             base=base,
             other_weights=others,
-            stamps={path: then for path, (_, then) in hashed.items()},
+            stamps={path: then for path, (_, then) in found.items()},
         )
 
     def _locate_base(self, folder: Path) -> tuple[str, Path]:
@@ -354,30 +299,18 @@ class _Resolver:
     def _hash(self, path: Path) -> tuple[str, Stamp]:
         then, target = settled_stamp(path), path.resolve()
         if target not in self._hashes:
-            self._hashes[target] = _sha256(target)
+            self._hashes[target] = hashed(target)
         digest, of_target = self._hashes[target]
         if of_target[4:] != then[4:]:
-            raise _changed(path)
+            raise changed(path)
         return digest, then
-
-
-def _sha256(path: Path) -> tuple[str, Stamp]:
-    """With the file's stamp from before it was read."""
-    then = settled_stamp(path)
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest(), then
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Copy the checkpoint again."
-        ) from error
 
 
 def _download(name: str, revision: str | None) -> Path:
     """Fetch pickled weights only from a repository that has no safetensors."""
     entries = (*FULL_WEIGHTS, *ADAPTER_WEIGHTS)
     safe = [entry for entry in entries if "safetensors" in entry]
-    folder = hub.download(name, revision, [*_SUPPORT_FILES, *safe])
+    folder = hub.download(name, revision, [*SUPPORT_FILES, *safe])
     commit = folder.name
     if weights_entry(folder) is None:
         hub.download(name, commit, entries)

@@ -6,8 +6,11 @@ user can set it back. So a change shows even after it has been undone.
 
 from __future__ import annotations
 
+import hashlib
 import time
 from pathlib import Path
+
+from auditor.core.errors import InputError
 
 Stamp = tuple[int, ...]
 
@@ -30,3 +33,22 @@ def settled_stamp(path: Path) -> Stamp:
     if found and abs(time.time() - max(found[3::4]) / 1e9) < _TICK:
         time.sleep(_TICK)
     return found
+
+
+def hashed(path: Path) -> tuple[str, Stamp]:
+    """With the file's stamp from before it was read."""
+    then = settled_stamp(path)
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest(), then
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Copy the checkpoint again."
+        ) from error
+
+
+def changed(path: Path) -> InputError:
+    return InputError(
+        f"{path} changed during the audit, so the scores might not be those of the files that "
+        "would be signed. Audit a copy of the checkpoint that nothing writes to."
+    )

@@ -74,7 +74,7 @@ class Sheet:
     def __init__(
         self, reading: Reading, scan: Scan, folder: Path, sample: Callable[[], list[Entry]]
     ) -> None:
-        self.reading, self.scan, self.folder = reading, scan, folder
+        self.reading, self.scan = reading, scan
         self.pictures = Pictures(folder, reading.images)
         self._sample, self._state = sample, (-1, -1)
         self._found: tuple[dict[str, tuple[str, ...]], list[str]] = ({}, [])
@@ -164,11 +164,7 @@ class Entry:
         )
 
     def picture(self, image: Cell) -> Picture:
-        """One that the entry holds, or the one at a path that is relative to its file."""
-        pictures = self._sheet.pictures
-        if isinstance(image, str) and not image.startswith("data:"):
-            return pictures.at(self._sheet.folder / image, self.origin)
-        return pictures.get(image, self.origin)
+        return self._sheet.pictures.get(image, self.origin)
 
     def finds_picture(self, column: str) -> bool:
         """Whether the column holds an image, or the path or id of a file that is there."""

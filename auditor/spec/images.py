@@ -81,10 +81,7 @@ class Pictures:
                 f"{origin}: its image {problem}. Check its path, or name the folder of the images: "
                 "`image_folder` in a spec, --image-folder for `audit init`."
             )
-        return self.at(found[0], origin)
-
-    def at(self, path: Path, origin: str) -> Picture:
-        if path not in self._read:
+        if (path := found[0]) not in self._read:
             self._read[path] = read_picture(path, origin, upright=self._settings.upright)
         return self._read[path]
 

@@ -20,7 +20,8 @@ from auditor.commands.audit.options import Options
 from auditor.commands.gate.request import check_spec
 from auditor.core.queries import Role
 from auditor.engine.local import Silent
-from auditor.models.checkpoint import refuse_changed, resolve
+from auditor.models.checkpoint import resolve
+from auditor.models.watching import refuse_changed
 from auditor.report.schema import CheckpointFiles, Signer
 from auditor.signing.verify import VerificationError, check_model
 from auditor.spec.load import load_spec

@@ -17,8 +17,9 @@ from auditor.engine.distributed.messages import (
     Setup,
     versions,
 )
-from auditor.models.checkpoint import Checkpoint, changed_file
+from auditor.models.checkpoint import Checkpoint
 from auditor.models.protocol import Answers, Backend, Model
+from auditor.models.watching import changed_file
 
 
 class Worker:

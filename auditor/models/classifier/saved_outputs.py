@@ -11,10 +11,11 @@ import torch
 
 from auditor.core.errors import InputError
 from auditor.core.queries import Answer, Choice, Prompt, Query, Transform, Unanswerable
-from auditor.models.checkpoint import Checkpoint, watched
+from auditor.models.checkpoint import Checkpoint
 from auditor.models.classifier.network import as_logits, look_like_probabilities
 from auditor.models.classifier.queries import ClassifierShape, Logits
 from auditor.models.protocol import Answers
+from auditor.models.watching import watched
 from auditor.spec.arrays import names_in, read_arrays
 
 Inputs = Mapping[str, Sequence[Prompt]]

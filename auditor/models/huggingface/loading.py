@@ -20,9 +20,10 @@ import transformers
 from transformers.utils import logging as library_logging
 
 from auditor.core.errors import InputError
-from auditor.models.checkpoint import Checkpoint, read_json, watched, weights_entry
+from auditor.models.checkpoint import Checkpoint, read_json, weights_entry
 from auditor.models.hardware import AUTO
 from auditor.models.huggingface import adapter_settings, adapters
+from auditor.models.watching import watched
 
 _OTHER_TASK = re.compile(
     r"For(MaskedLM|PreTraining|\w+Classification|QuestionAnswering|MultipleChoice)$"
