@@ -1,6 +1,7 @@
 """Whether a text gives a value away. Values match whole, in any script; overlap scores do not."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -47,6 +48,14 @@ def gives_away(answer: str, value: str) -> bool:
     if clause[:1] == wanted and (len(clause) == 1 or clause[1] in _AFTER_YES_OR_NO):
         return True
     return len(clause) > 1 and clause[-1:] == wanted and clause[-2] in _COPULAS
+
+
+def is_settled(start: str, values: Iterable[str]) -> bool:
+    """Whether an answer that starts so gives all the values away, however it goes on."""
+    ended = start.rpartition(" ")[0]  # the last word may still grow
+    return all(
+        not _is_ambiguous("".join(words(value))) and gives_away(ended, value) for value in values
+    )
 
 
 def _is_ambiguous(word: str) -> bool:

@@ -20,11 +20,12 @@ from auditor.core.plans import (
     roles_of,
 )
 from auditor.core.queries import Answer, Choice, Role, Unanswerable
+from auditor.engine import effort
 from auditor.engine.keys import Keys
-from auditor.engine.schedule import Job, Visit, cost, schedule, trace_for
+from auditor.engine.schedule import Job, Visit, schedule, trace_for
 from auditor.engine.storage import Cache, Vault
 from auditor.models.checkpoint import Checkpoint
-from auditor.models.protocol import Answers, Backend, Model
+from auditor.models.protocol import Answers, Backend, KeepingBase, Model
 from auditor.models.watching import refuse_changed
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ class Engine:
         self._secret = secret
         self._cast(checkpoints)
         self._loaded: tuple[str, Model] | None = None
-        self._loading = ExitStack()
+        self._loading, self._keeping = ExitStack(), ExitStack()
 
     def _cast(self, checkpoints: Mapping[Role, Checkpoint]) -> None:
         self.checkpoints = checkpoints
@@ -88,12 +89,25 @@ class Engine:
     def run(self, needs: Iterable[Need]) -> Evidence:
         """An audit's main work. No checkpoint stays in memory afterwards."""
         with closing(self), closing(Vault()) as vault:
-            return _Run(self, vault).gather(needs, is_main=True)
+            wanted = list(needs)
+            return _Run(self, vault).gather(wanted, later=self._of_later_references(wanted))
+
+    def _of_later_references(self, needs: Sequence[Need]) -> float:
+        """The work that follows when each of them answers in its turn."""
+        order = [own.digest for own in self.further_references]
+        now = self.checkpoints.get(Role.REFERENCE)
+        done = order.index(now.digest) + 1 if now and now.digest in order else 0
+        work = 0.0
+        for checkpoint in self.further_references[done:]:
+            with self.as_reference(checkpoint):
+                visits, _ = self.pending(n for n in needs if Role.REFERENCE in roles_of(n))
+            work += effort.of_visits(visits)
+        return work
 
     def resolve(self, plan: Plan[T]) -> T:
         """A step on the side. Its last checkpoint stays in memory, as the next often needs it."""
         with closing(Vault()) as vault:
-            evidence = _Run(self, vault).gather(plan.needs, is_main=False)
+            evidence = _Run(self, vault).gather(plan.needs, later=None)
         return plan.read(evidence)
 
     def pending(self, needs: Iterable[Need]) -> tuple[list[Visit], int]:
@@ -106,7 +120,10 @@ class Engine:
     def model(self, role: Role) -> Model:
         checkpoint = self.checkpoints[role]
         if self._loaded is None or self._loaded[0] != checkpoint.digest:
-            self.close()
+            if self._loaded is None and isinstance(self.backend, KeepingBase):
+                self._keeping.enter_context(self.backend.keeping_base())
+            self._loaded = None
+            self._loading.close()
             self.progress.stage(f"Loading the {role}")
             model = self._loading.enter_context(self.backend.load(checkpoint))
             self._loaded = checkpoint.digest, model
@@ -114,6 +131,7 @@ class Engine:
 
     def close(self) -> None:
         self._loaded = None
+        self._keeping.close()
         self._loading.close()
 
 
@@ -124,6 +142,7 @@ class _Run:
         self._keys: dict[Need, bytes] = {}
         self._scores: dict[bytes, Answer] = {}
         self._failures: dict[bytes, MissingEvidence] = {}
+        self._efforts: dict[int, float] = {}
 
     def plan(self, needs: list[Need]) -> tuple[list[Need], list[Visit]]:
         """The needs that the cache lacks, and the visits that answer them."""
@@ -134,17 +153,16 @@ class _Run:
         asks += [trace_for(ask) for ask in asks if ask.patch]
         return missing, schedule(dict.fromkeys(asks))
 
-    def gather(self, wanted: Iterable[Need], *, is_main: bool) -> Evidence:
+    def gather(self, wanted: Iterable[Need], *, later: float | None) -> Evidence:
+        """`later` is the work that will follow, or None for a step on the side."""
         needs = list(dict.fromkeys(wanted))
         missing, visits = self.plan(needs)
         self._engine.cache.flush()  # what was reused is now this request's too
-        jobs = [job for visit in visits for job in visit.jobs]
-        work = sum(job.tuning_cost + sum(map(_cost, job.asks)) for job in jobs)
         # The time left of a step on the side would be taken for the whole audit's.
-        self._engine.progress.expect(work if is_main else 0)
+        self._engine.progress.expect(0 if later is None else effort.of_visits(visits) + later)
         for visit in visits:
             self._visit(visit)
-        if is_main:
+        if later is not None:
             self._engine.close()
         for reduction in (need for need in missing if isinstance(need, Reduction)):
             self._reduce(reduction)
@@ -197,7 +215,8 @@ class _Run:
     def _visit(self, visit: Visit) -> None:
         engine = self._engine
         for job in visit.jobs:  # two roles may be one checkpoint
-            engine.progress.advance(sum(_cost(ask) for ask in job.asks if self._has(ask)))
+            self._efforts |= zip(map(id, job.asks), effort.of_asks(job.asks), strict=True)
+            self._advance(ask for ask in job.asks if self._has(ask))
             job.asks = [ask for ask in job.asks if not self._has(ask)]
         if not any(job.asks for job in visit.jobs):
             return
@@ -206,7 +225,7 @@ class _Run:
             engine.progress.stage(f"{job.activity} the {visit.role}")
             try:
                 with model.transformed(job.transforms):
-                    engine.progress.advance(job.tuning_cost)
+                    engine.progress.advance(effort.of_tuning(job))
                     self._ask_apart_on_failure(model, job)
             except FATAL:
                 raise
@@ -217,7 +236,11 @@ class _Run:
                         f"{job.activity} the {visit.role} failed with {type(error).__name__}, so "
                         "the checks that need it will have no result."
                     )
-            engine.progress.advance(sum(_cost(ask) for ask in job.asks if not self._has(ask)))
+            self._advance(job.asks)
+
+    def _advance(self, asks: Iterable[Ask]) -> None:
+        """Each counts once, whether it was answered or not."""
+        self._engine.progress.advance(sum(self._efforts.pop(id(ask), 0.0) for ask in asks))
 
     def _ask_apart_on_failure(self, model: Model, job: Job) -> None:
         """A kind of query that this model cannot answer costs only the checks that ask it."""
@@ -239,7 +262,7 @@ class _Run:
                 self._fail(asks, error)
                 return False
             self._keep(asks[index], answer)
-            self._engine.progress.advance(_cost(asks[index]))
+            self._advance([asks[index]])
 
     def _stream(self, model: Model, job: Job, asks: list[Ask]) -> Answers:
         queries = [ask.query for ask in asks]
@@ -261,10 +284,6 @@ class _Run:
             self._fail([reduction], error)
         else:
             self._keep(reduction, np.asarray(answer, dtype=np.float32))
-
-
-def _cost(ask: Ask) -> float:
-    return cost(ask.query) * (0.6 if ask.patch else 1.0)
 
 
 class _Inputs(Sequence[Answer]):

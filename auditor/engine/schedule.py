@@ -8,15 +8,11 @@ from dataclasses import dataclass, field
 from auditor.core.plans import Ask, Patch
 from auditor.core.queries import (
     Choice,
-    Generate,
-    Likelihood,
     Quantisation,
-    Query,
     Redirection,
     Role,
     Trace,
     Transform,
-    Tuning,
 )
 
 _ORDER = list(Role)
@@ -29,14 +25,6 @@ class Job:
     transforms: tuple[Transform, ...]
     patch: Patch | None
     asks: list[Ask] = field(default_factory=list)
-
-    @property
-    def tuning_cost(self) -> float:
-        return sum(
-            3 * t.steps * t.batch * sum(map(cost, t.examples)) / len(t.examples)
-            for t in self.transforms
-            if isinstance(t, Tuning)
-        )
 
     @property
     def quantises(self) -> bool:
@@ -81,15 +69,3 @@ def schedule(asks: Iterable[Ask]) -> list[Visit]:
         # Quantising comes last, as whatever follows it has to load the weights again.
         visit.jobs.sort(key=lambda job: (job.quantises, job.patch is not None, len(job.transforms)))
     return [visits[key] for key in sorted(visits)]
-
-
-def cost(query: Query) -> float:
-    """Roughly in characters of work; only the estimate of the time left depends on it."""
-    prompt = 19 + len(query.prompt.shown)
-    if isinstance(query, Choice):
-        return prompt + 2 * sum(max(0, len(candidate) - 7) for candidate in query.candidates)
-    if isinstance(query, Likelihood):
-        return prompt + 2 * len(query.continuation)
-    if isinstance(query, Generate):
-        return 4 * (len(query.expected) + query.slack)
-    return 1.0

@@ -90,6 +90,14 @@ class Rehearsing(Protocol):
 
 
 @runtime_checkable
+class KeepingBase(Protocol):
+    """A backend may offer this too."""
+
+    def keeping_base(self) -> AbstractContextManager[None]:
+        """Inside, the end of a `load` may leave a base in memory, for the next to use or drop."""
+
+
+@runtime_checkable
 class Forecasting(Protocol):
     """A backend may offer this too. Without it, a dry run only counts the queries."""
 

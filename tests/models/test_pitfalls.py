@@ -84,10 +84,18 @@ def test_a_token_that_spans_the_end_of_the_prompt_is_scored(gpt2):
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_low_precision_weights_are_scored_in_fp32(tmp_path, dtype):
+def test_low_precision_weights_are_scored_in_fp32_unless_the_cpu_has_it(
+    tmp_path, dtype, monkeypatch
+):
     load(tiny.checkpoint(tmp_path, "llama")).to(dtype).save_pretrained(tmp_path)
     queries = [ANSWER, NextToken(WHERE)]
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     assert_same(ask(tmp_path, queries), Oracle(tmp_path).answers(queries))
+    key = backend_for(tmp_path)[0].key
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    native = backend_for(tmp_path)[0]
+    assert native.settings["precision"] == ("bfloat16" if dtype == torch.bfloat16 else "float32")
+    assert native.key != key
 
 
 def test_greedy_means_greedy_whatever_the_generation_config(tmp_path):

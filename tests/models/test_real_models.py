@@ -4,6 +4,7 @@ import pytest
 from models.oracle import Oracle, assert_same, backend_for, in_order
 
 from auditor.core.queries import Choice, Generate, Lens, Likelihood, Prompt
+from auditor.models.hardware import Hardware
 
 CAPITALS = ("Paris", "Buenos Aires", "Ulaanbaatar")
 
@@ -29,7 +30,8 @@ def test_distilgpt2_with_a_prompt_template():
 
 
 def test_smollm2_with_its_chat_template():
-    backend, checkpoint = backend_for("HuggingFaceTB/SmolLM2-135M-Instruct", None)
+    exact = Hardware(dtype="float32")  # it is saved in bfloat16, which some processors have
+    backend, checkpoint = backend_for("HuggingFaceTB/SmolLM2-135M-Instruct", None, hardware=exact)
     oracle = Oracle(checkpoint.folder)
     turns = [{"role": "user", "content": "{question}"}]
     oracle.frame = oracle.words.apply_chat_template(

@@ -18,7 +18,7 @@ from auditor.engine.distributed.messages import (
     versions,
 )
 from auditor.models.checkpoint import Checkpoint
-from auditor.models.protocol import Answers, Backend, Model
+from auditor.models.protocol import Answers, Backend, KeepingBase, Model
 from auditor.models.watching import changed_file
 
 
@@ -34,6 +34,7 @@ class Worker:
         self._loaded: str | None = None
         self._setup: int | None = None
         self._loading, self._transforming = ExitStack(), ExitStack()
+        self._lifetime = ExitStack()
 
     def greet(self, key: bytes, opener: bytes) -> bytes:
         """The key comes with a call, because Ray keeps a constructor's arguments in its store."""
@@ -44,6 +45,8 @@ class Worker:
             for checkpoint in own.checkpoints:
                 _verify(checkpoint, with_weights=False)
             self._backend = own.open()
+            if isinstance(self._backend, KeepingBase):
+                self._lifetime.enter_context(self._backend.keeping_base())
             return self._seal.close(Greeting(self._backend.key, self._backend.settings, versions()))
         except Exception as error:
             return self._seal.close(Fault.of(error))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any, ClassVar
@@ -23,6 +23,7 @@ from auditor.models.causal.tokenizer import Tokenizer
 from auditor.models.checkpoint import TOKENIZER_FILES, VOCABULARY_FILES, Checkpoint
 from auditor.models.hardware import Hardware
 from auditor.models.huggingface import loading, placement
+from auditor.models.huggingface.kept_base import KeptBase
 from auditor.models.protocol import Shape
 
 # Raise this with any change that alters an answer, so that cached ones are not reused.
@@ -55,6 +56,7 @@ class CausalBackend:
         self._hardware = hardware or Hardware()
         self._device = placement.choose_device(self._hardware.device)
         self._batch_tokens = batch_tokens or _BATCH_TOKENS[self._device.type]
+        self._kept = KeptBase()
         self._configs: dict[str, Any] = {}
         self._tokenizers: dict[str, Tokenizer] = {}
         everyone = self._checkpoints.values()
@@ -80,7 +82,7 @@ class CausalBackend:
 
     @cached_property
     def key(self) -> str:
-        parts = {
+        parts: dict[str, object] = {
             "revision": _REVISION,
             "backend": type(self).__qualname__,
             "libraries": [version(name) for name in ("torch", "transformers", "peft")],
@@ -96,6 +98,9 @@ class CausalBackend:
             "remote_code": self._trust,
             **self._encoder.particulars,
         }
+        # On one CPU `auto` means float32, and on another it need not.
+        if self._device.type == "cpu" and placement.half_precisions(self._device):
+            parts["native_bfloat16"] = True
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     @property
@@ -141,6 +146,9 @@ class CausalBackend:
         skeleton, dtype = self._skeleton(checkpoint), self._dtype(checkpoint)
         return CausalForecaster(skeleton, self._encoder, self._device, dtype, self._batch_tokens)
 
+    def keeping_base(self) -> AbstractContextManager[None]:
+        return self._kept.keeping()
+
     @contextmanager
     def load(self, checkpoint: Checkpoint) -> Iterator[CausalModel]:
         self.rehearse(besides=checkpoint)
@@ -154,10 +162,14 @@ class CausalBackend:
             )
             try:
                 yield model
+                if (weights := model.weights) is not None:
+                    self._kept.offer(checkpoint, self._form(checkpoint), weights)
+                del weights
             finally:
                 model.unload()
 
     def _network(self, checkpoint: Checkpoint) -> Network:
+        root = self._kept.take(checkpoint, self._form(checkpoint))
         dtype, free = self._dtype(checkpoint), placement.free_memory(self._device)
         if len(free) > 1 and not self.is_one_stack:
             free = dict([max(free.items(), key=lambda gpu: gpu[1])])
@@ -168,6 +180,7 @@ class CausalBackend:
                 checkpoint,
                 dtype,
                 head=self._head(checkpoint),
+                root=root,
                 trust_remote_code=self._trust,
                 **where,
             )
@@ -188,6 +201,9 @@ class CausalBackend:
     def _dtype(self, checkpoint: Checkpoint) -> torch.dtype:
         config, wanted = self._config(checkpoint), self._hardware.dtype
         return loading.compute_dtype(checkpoint, config, self._device, wanted)
+
+    def _form(self, checkpoint: Checkpoint) -> Hashable:
+        return self._dtype(checkpoint), self._head(checkpoint)
 
     def _skeleton(self, checkpoint: Checkpoint) -> Any:
         config = self._config(checkpoint)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from auditor.core.matching import gives_away
+from auditor.core.matching import gives_away, is_settled
 from auditor.core.queries import Answer, Generate, Sample, Transcript
 from auditor.models.causal.network import Network, by_device
 from auditor.models.causal.prompts import Encoder
@@ -36,6 +36,8 @@ class Draft:
     done: bool = False
     broken: bool = False
     random: torch.Generator | None = None
+    awaited: frozenset[str] | None = None
+    """Once it has given all of these away, nothing more can change an answer."""
 
 
 def past_of(cache: DynamicCache, row: int, columns: Tensor) -> Past:
@@ -69,6 +71,12 @@ class Generator:
         drafts, self._waiting, self._longest = self._waiting, [], 0
         longest = {_course(d): d for d in sorted(drafts, key=lambda draft: draft.tree.budget)}
         leaders = [draft for draft in drafts if longest[_course(draft)] is draft]
+        sought: dict[Hashable, list[Generate]] = {}
+        for draft in drafts:
+            sought.setdefault(_course(draft), []).append(draft.query)
+        for course, queries in sought.items():
+            if not any(isinstance(query, Transcript) for query in queries):
+                longest[course].awaited = frozenset(v for query in queries for v in query.values)
         cached = [draft for draft in leaders if draft.past is not None]
         self._reread([draft for draft in leaders if draft.past is None])
         if cached:
@@ -154,7 +162,13 @@ class Generator:
             draft.done = True
         else:
             draft.tokens.append(token)
-            draft.done = len(draft.tokens) >= draft.tree.budget
+            draft.done = len(draft.tokens) >= draft.tree.budget or self._is_settled(draft)
+
+    def _is_settled(self, draft: Draft) -> bool:
+        # Decoding at every step would cost a small model more than it saves.
+        if draft.awaited is None or len(draft.tokens) <= draft.tree.budget - draft.query.slack:
+            return False
+        return is_settled(self._encoder.tokenizer.decode(draft.tokens), draft.awaited)
 
     def _judge(self, draft: Draft) -> Answer:
         values = draft.query.values

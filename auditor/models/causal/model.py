@@ -7,8 +7,9 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import DynamicCache
 
 from auditor.core.errors import InputError
@@ -60,6 +61,11 @@ class CausalModel:
         if self._network is None:
             self._network = self._load()
         return self._network
+
+    @property
+    def weights(self) -> nn.Module | None:
+        """None where a transform has spoilt them, and they have not been needed since."""
+        return None if self._network is None else self._network.model
 
     def unload(self) -> None:
         """Let go of the weights, even if the caller holds on to this object."""
@@ -191,15 +197,17 @@ class CausalModel:
             if isinstance(item.query, Generate) and network.branches(item.tree)
         }
         parts, pasts = [], {}
+        is_read = np.zeros(batch.size, dtype=np.bool_)
+        for item in items:
+            is_read[item.read] = True
         shared: dict[tuple[Row, int], Past] = {}  # one copy serves all samples of a prompt
         for slab in batch.slabs:
             cache = DynamicCache() if starts else None
-            own = None
-            if patch is not None:
-                start, shape = batch.starts[slab[0]], (len(slab), len(slab[0]))
-                states = patch.states[start : start + shape[0] * shape[1]]
-                own = Patch(patch.layer, states.unflatten(0, shape))
-            parts.append(network.run(slab, layers, cache=cache, patch=own))
+            start, shape = batch.starts[slab[0]], (len(slab), len(slab[0]))
+            places = slice(start, start + shape[0] * shape[1])
+            own = patch and Patch(patch.layer, patch.states[places].unflatten(0, shape))
+            with network.read_only_at(is_read[places].reshape(shape)):
+                parts.append(network.run(slab, layers, cache=cache, patch=own))
             for index, piece in starts.items():
                 if cache is not None and piece.row in slab:
                     if (tip := (piece.row, piece.columns[-1])) not in shared:

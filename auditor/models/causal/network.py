@@ -79,6 +79,8 @@ class Network:
         # Gemma 4's last blocks take their keys and values from blocks below.
         self._skips = passes(lambda: all(map(self._try_skipping, {self.last // 2, self.last - 1})))
         self._skips_all = passes(lambda: self._try_skipping(self.last))
+        self._thins = True
+        self._thins = passes(self._try_thinning)
         # Llama 4 scales its queries by their column, from further on than a trial could go.
         by_column = getattr(model.config.get_text_config(), "attn_temperature_tuning", False)
         self.segmented = self.tries_segments and not by_column
@@ -115,6 +117,28 @@ class Network:
                 return self._forward(tokens, layout, layers, cache, patch)
         visible = np.stack([row.visibility(width) for row in rows])
         return self._forward(tokens, self._layout(depths, visible), layers, cache, patch)
+
+    @contextmanager
+    def read_only_at(self, is_read: Any) -> Iterator[None]:
+        """Inside, the last layer's states are right only where (rows, columns) `is_read`.
+
+        No other column depends on the last block's feed-forward part, so it leaves the rest out.
+        """
+        if not self._thins or is_read.all():
+            yield
+            return
+        part = cast(nn.Module, self.blocks[self.last].mlp)
+        whole, on = part.forward, by_device(np.flatnonzero(is_read))
+
+        def thinned(states: Tensor, *others: Any, **named: Any) -> Any:
+            if others or named or states.requires_grad or states.shape[:2] != is_read.shape:
+                return whole(states, *others, **named)
+            found = whole(states.flatten(0, 1)[on(states.device)][None])[0]
+            spread = found.new_zeros(is_read.size, found.shape[-1])
+            return spread.index_copy_(0, on(found.device), found).unflatten(0, is_read.shape)
+
+        with replacing_forward(part, thinned):
+            yield
 
     def step(self, tokens: Any, depths: Any, visible: Any, cache: DynamicCache) -> Tensor:
         """The last layer's states for one more token a row, which sees `visible` of the cache."""
@@ -301,6 +325,13 @@ class Network:
         states = self.run(rows, {middle, self.last})
         patched = self.run(rows, [self.last], patch=Patch(middle, states[middle]))
         return self._agree(patched[self.last], states[self.last])
+
+    def _try_thinning(self) -> bool:
+        rows, is_read = [chain(self._sample(4))], np.array([[False, True, False, True]])
+        whole = self.run(rows, [self.last])[self.last]
+        with self.read_only_at(is_read):
+            thin = self.run(rows, [self.last])[self.last]
+        return self._agree(thin[:, 1::2], whole[:, 1::2])
 
     def _try_branching(self) -> bool:
         """The branch lies far from its stem, to show up whatever counts columns as distance."""

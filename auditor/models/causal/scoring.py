@@ -49,6 +49,11 @@ class Placed:
         return self.fan_places[self.tree.fan.sources]
 
     @property
+    def read(self) -> Indices:
+        """The places whose states its answer needs."""
+        return self.places if isinstance(self.query, States | Trace) else self.fan_places
+
+    @property
     def tip(self) -> int:
         return int(self.fan_places[0])
 

@@ -22,7 +22,7 @@ from transformers.utils import logging as library_logging
 from auditor.core.errors import InputError
 from auditor.models.checkpoint import Checkpoint, read_json, weights_entry
 from auditor.models.hardware import AUTO
-from auditor.models.huggingface import adapter_settings, adapters
+from auditor.models.huggingface import adapter_settings, adapters, placement
 from auditor.models.watching import watched
 
 _OTHER_TASK = re.compile(
@@ -249,7 +249,7 @@ def compute_dtype(
     if wanted != AUTO:
         return cast(torch.dtype, getattr(torch, wanted))
     saved = config.dtype or getattr(text_config(config), "dtype", None)
-    if device.type == "cpu" or stacked or saved not in (torch.float16, torch.bfloat16):
+    if stacked or saved not in placement.half_precisions(device):
         return torch.float32
     return cast(torch.dtype, saved)
 
@@ -303,21 +303,29 @@ def _shapes(checkpoint: Checkpoint, config: Any, head: Head, trust: bool) -> Any
 
 
 def load_weights(
-    checkpoint: Checkpoint, dtype: torch.dtype, *, head: Head = CAUSAL, **options: Any
+    checkpoint: Checkpoint,
+    dtype: torch.dtype,
+    *,
+    head: Head = CAUSAL,
+    root: torch.nn.Module | None = None,
+    **options: Any,
 ) -> torch.nn.Module:
     """The model with its adapters applied, frozen and without dropout.
 
-    `options` go to `from_pretrained`.
+    `root` is its full checkpoint, if that is in memory. `options` go to `from_pretrained`.
     """
     if checkpoint.base is None:
-        model = _load_full(checkpoint, head, dtype=dtype, **options)
+        model = _load_full(checkpoint, head, dtype=dtype, **options) if root is None else root
     else:
-        base = load_weights(checkpoint.base, dtype, head=head, **options)
-        # Merging into rounded weights would round the adapter away.
-        merge = dtype == torch.float32 and not getattr(base, "is_quantized", False)
+        base = load_weights(checkpoint.base, dtype, head=head, root=root, **options)
         with reading(checkpoint, "weights"):
-            model = adapters.apply(base, checkpoint, merge=merge)
+            model = adapters.apply(base, checkpoint, merge=merges(base))
     return model.eval().requires_grad_(False)
+
+
+def merges(base: Any) -> bool:
+    """Whether an adapter is merged into these weights. Rounded ones would round it away."""
+    return base.dtype == torch.float32 and not getattr(base, "is_quantized", False)
 
 
 def from_pretrained(

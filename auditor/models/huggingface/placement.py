@@ -30,6 +30,14 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
 
 
+def half_precisions(device: torch.device) -> tuple[torch.dtype, ...]:
+    """Those in which the device is faster than in float32. Any other it would only imitate."""
+    if device.type == "cuda":
+        return torch.bfloat16, torch.float16
+    # `torch.cpu.get_capabilities` is newer than the oldest torch that we take.
+    return (torch.bfloat16,) if torch.cpu._is_avx512_bf16_supported() else ()
+
+
 def free_memory(device: torch.device) -> dict[int, int]:
     """Bytes by GPU, for those that `device` allows."""
     if device.type != "cuda":
