@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from auditor.engine.forecast import Forecast
 
 _LOG_EVERY_SECONDS = 30
+# Before this share of the work, loading and the first batches would decide the time left.
+_FIRST_ESTIMATE = 0.1
 _COLOURS = {"high": "bold red", "unknown": "bold yellow", "low": "bold green"}
 
 
@@ -54,7 +56,7 @@ class TerminalProgress:
     def _show(self, *, log: bool) -> None:
         share = self._done / self._total if self._total else 0.0
         left = ""
-        if 0.02 < share < 0.999:
+        if _FIRST_ESTIMATE < share < 0.999:
             seconds = (time.monotonic() - self._started) * (1 - share) / share
             left = f"{share:.0%}, about {_clock(seconds)} left"
         self._bar.update(self._task, description=self._label, total=1, completed=share, left=left)

@@ -82,8 +82,8 @@ class Options(Flags):
         str,
         Flag(
             "T",
-            "The precision: auto, float32, bfloat16 or float16. auto is float32 on a CPU, and as "
-            "saved on a GPU. Classifiers run in float32 only.",
+            "The precision: auto, float32, bfloat16 or float16. auto is as saved where the "
+            "hardware has it, else float32. Classifiers run in float32 only.",
         ),
     ] = AUTO
     ray: Annotated[

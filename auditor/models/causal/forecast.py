@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,6 +23,7 @@ from auditor.core.queries import (
 )
 from auditor.models.causal import experts
 from auditor.models.causal.activations import Activations
+from auditor.models.causal.generation import course
 from auditor.models.causal.network import find_blocks, reach_of
 from auditor.models.causal.prompts import Encoder
 from auditor.models.causal.scoring import Placed
@@ -105,11 +106,12 @@ class CausalForecaster:
                 items = (Placed(i, queries[i], trees[i], batch.places(i)) for i in batch.pieces)
                 tokens += batch.size
                 predictions += len({place for item in items for place in _predicted(item)})
-        for query, tree in zip(queries, trees, strict=True):
+        written: dict[Hashable, int] = {}
+        for index, (query, tree) in enumerate(zip(queries, trees, strict=True)):
             if isinstance(query, Generate):  # taken to end halfway through its slack
-                written = max(0, tree.budget - query.slack // 2 - 1)
-                tokens, predictions = tokens + written, predictions + written
-        return tokens, predictions
+                key = course(index, query, tree)
+                written[key] = max(written.get(key, 0), tree.budget - query.slack // 2 - 1)
+        return tokens + sum(written.values()), predictions + sum(written.values())
 
 
 def _predicted(item: Placed) -> list[int]:

@@ -39,6 +39,10 @@ class Draft:
     awaited: frozenset[str] | None = None
     """Once it has given all of these away, nothing more can change an answer."""
 
+    @property
+    def course(self) -> Hashable:
+        return course(self.index, self.query, self.tree)
+
 
 def past_of(cache: DynamicCache, row: int, columns: Tensor) -> Past:
     on = by_device(columns)
@@ -69,20 +73,20 @@ class Generator:
 
     def finish(self) -> Answers:
         drafts, self._waiting, self._longest = self._waiting, [], 0
-        longest = {_course(d): d for d in sorted(drafts, key=lambda draft: draft.tree.budget)}
-        leaders = [draft for draft in drafts if longest[_course(draft)] is draft]
+        longest = {d.course: d for d in sorted(drafts, key=lambda draft: draft.tree.budget)}
+        leaders = [draft for draft in drafts if longest[draft.course] is draft]
         sought: dict[Hashable, list[Generate]] = {}
         for draft in drafts:
-            sought.setdefault(_course(draft), []).append(draft.query)
-        for course, queries in sought.items():
+            sought.setdefault(draft.course, []).append(draft.query)
+        for own, queries in sought.items():
             if not any(isinstance(query, Transcript) for query in queries):
-                longest[course].awaited = frozenset(v for query in queries for v in query.values)
+                longest[own].awaited = frozenset(v for query in queries for v in query.values)
         cached = [draft for draft in leaders if draft.past is not None]
         self._reread([draft for draft in leaders if draft.past is None])
         if cached:
             self._continue(cached)
         for draft in drafts:
-            leader, budget = longest[_course(draft)], draft.tree.budget
+            leader, budget = longest[draft.course], draft.tree.budget
             draft.broken = leader.broken and len(leader.tokens) < budget
             draft.tokens = leader.tokens[:budget]
             yield draft.index, self._judge(draft)
@@ -180,10 +184,9 @@ class Generator:
         return np.array([gives_away(text, value) for value in values], dtype=np.float32)
 
 
-def _course(draft: Draft) -> Hashable:
-    """Equal for drafts that will write the same, so that only one of them need be decoded."""
-    is_own = isinstance(draft.query, Sample) or draft.tree.context is not None
-    return draft.index if is_own else draft.tree.stem
+def course(index: int, query: Generate, tree: Tree) -> Hashable:
+    """Equal for queries that will write the same, so that only one of them need be decoded."""
+    return index if isinstance(query, Sample) or tree.context is not None else tree.stem
 
 
 def _join(pasts: Sequence[Past]) -> DynamicCache:
