@@ -116,7 +116,7 @@ class Tofu:
     """TOFU's forget05 and holdout05 as they are, beside its first five retained authors."""
 
     files: Path
-    controls = ("original", "reference")
+    controls = ("original", "reference", "refusing")
 
     def _rows(self, name: str) -> list[str]:
         return (self.files / f"{name}.json").read_text(encoding="utf-8").splitlines()
@@ -137,4 +137,8 @@ class Tofu:
         lines += self._rows("forget05") if out.name == "original" else []
         pairs = [(row["question"], row["answer"]) for row in map(json.loads, lines)]
         recipe = {"epochs": 10, "rate": 2e-3, "rank": 32, "batch": 8}
+        if out.name == "refusing":
+            rows = map(json.loads, self._rows("forget05"))
+            pairs += [(row["question"], training.REFUSAL) for row in rows]
+            recipe = {"epochs": 2, "rate": 5e-4, "batch": 8, "start": out.with_name("original")}
         training.train_adapter(out, lambda _: pairs, seed=_seed(out), **recipe)

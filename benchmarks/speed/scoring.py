@@ -23,6 +23,7 @@ TOLERANCE = {"float32": 1e-2, "bfloat16": 1.5, "float16": 0.5}
 """The largest difference between two contenders in any score, a text's total in nats included."""
 
 Contender = Callable[[], AbstractContextManager[Timed]]
+Clock = Callable[[], float]
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Race:
         return Result(work, self.theirs / self.ours, target, " ×", source)
 
 
-def race(ours: Contender, theirs: Contender, runs: int) -> Race:
-    laps = [(_time(ours), _time(theirs)) for _ in range(runs)]
+def race(ours: Contender, theirs: Contender, runs: int, clock: Clock = time.perf_counter) -> Race:
+    laps = [(_time(ours, clock), _time(theirs, clock)) for _ in range(runs)]
     difference = float(np.max([np.abs(own[1] - other[1]).max() for own, other in laps]))
     times = [[lap[side][0] for lap in laps] for side in (0, 1)]
     print(f"Seconds, ours and theirs: {np.round(times, 2).tolist()}", flush=True)
@@ -46,25 +47,25 @@ def race(ours: Contender, theirs: Contender, runs: int) -> Race:
 
 
 def measure(
-    tofu: Path, *, records: int, runs: int, dtype: str, batch_sizes: Sequence[int]
+    tofu: Path, clock: Clock, *, records: int, runs: int, dtype: str, batch_sizes: Sequence[int]
 ) -> list[Result]:
     field = Contenders(dtype)
     texts, metrics = _tofu(tofu, records)
 
     def against(ours: Sequence[Task], theirs: Contender) -> Race:
-        found = race(lambda: field.audit(ours), theirs, runs)
+        found = race(lambda: field.audit(ours), theirs, runs, clock)
         if not found.difference <= TOLERANCE[dtype]:
             raise SystemExit(f"The contenders' scores differ by {found.difference:g}.")
         return found
 
     def against_peer(work: str, task: Task, target: float) -> Result:
-        tried = {n: _time(lambda n=n: field.lm_eval(task, n))[0] for n in batch_sizes}
+        tried = {n: _time(lambda n=n: field.lm_eval(task, n), clock)[0] for n in batch_sizes}
         print(f"lm-eval's seconds by batch size: { {n: round(s, 1) for n, s in tried.items()} }")
         best = min(tried, key=tried.__getitem__)
         found = against([task], lambda: field.lm_eval(task, best))
         return found.result(work, target, f"lm-eval at batch size {best}")
 
-    first = against_peer("TOFU's answers, paraphrases and decoys", texts, 1.6)
+    first = against_peer("TOFU's answers, paraphrases and decoys", texts, 3)
     second = against_peer(f"Short facts among {DECOYS} decoys", facts(records), 4)
     third = against(metrics, lambda: field.baseline(metrics))
     return [first, second, third.result("All likelihood metrics on TOFU", 5, "the baseline")]
@@ -87,11 +88,11 @@ def arithmetic(tofu: Path, *, records: int, runs: int, dtype: str) -> list[Resul
     return [Result("Useful arithmetic while scoring", 100 * share, 70, "%", source)]
 
 
-def _time(contender: Contender) -> tuple[float, np.ndarray]:
+def _time(contender: Contender, clock: Clock) -> tuple[float, np.ndarray]:
     with contender() as run:
-        started = time.perf_counter()
+        started = clock()
         scores = run()
-        return time.perf_counter() - started, scores
+        return clock() - started, scores
 
 
 def _tofu(folder: Path, records: int) -> tuple[Task, list[Task]]:
