@@ -28,7 +28,7 @@ class Scene:
         """For formats that know only a user and an assistant, who take turns."""
         turns: list[Turn] = []
         for turn in self.turns:
-            text = "\n".join(filter(None, (turn.text, *map(written_call, turn.calls))))
+            text = written_out(turn).text
             is_answer = turn.speaker == "assistant"
             if turns and (turns[-1].speaker == "assistant") == is_answer:
                 text = f"{turns.pop().text}\n{text}"
@@ -46,6 +46,11 @@ class Scene:
             for turn in self.plain_turns
         )
         return "".join(texts).partition(GAP)[0]
+
+
+def written_out(turn: Turn) -> Turn:
+    """With its calls of tools as part of its text."""
+    return Turn(turn.speaker, "\n".join(filter(None, (turn.text, *map(written_call, turn.calls)))))
 
 
 def written_call(call: Call) -> str:

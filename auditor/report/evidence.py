@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from auditor.core.errors import InputError
+from auditor.report.evidence_page import render_evidence
 
 _KEYS = frozenset({"subject", "row", "attribute", "value", "stated", "rank"})
 _PAGE_MARK = b"<title>Unlearning audit: private evidence</title>"
@@ -27,7 +28,7 @@ class EvidenceFiles:
     def at(cls, path: Path) -> EvidenceFiles:
         """Either file's name stands for both."""
         if path.suffix not in (".jsonl", ".html"):
-            raise InputError(f"--evidence {path} has another ending. Name it FILE.jsonl.")
+            raise InputError(f"--evidence {path} has another ending. Name it FILE.html.")
         return cls(path.with_suffix(".jsonl"), path.with_suffix(".html"))
 
     def check(self, out: Path) -> None:
@@ -47,11 +48,11 @@ class EvidenceFiles:
             pass
 
     def write(self, lines: Sequence[Mapping[str, Any]], created: datetime) -> None:
-        from auditor.report.html import render_template  # it imports the charts
-
         texts = {
-            self.page: render_template("evidence.html", lines=lines, created=created),
-            self.lines: "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines),
+            self.page: render_evidence(lines, created),
+            self.lines: "".join(
+                json.dumps(_plain(line), ensure_ascii=False) + "\n" for line in lines
+            ),
         }
         with ExitStack() as stack:
             drafts = {path: stack.enter_context(_beside(path)) for path in texts}
@@ -60,6 +61,12 @@ class EvidenceFiles:
                 draft.flush()
             for path, draft in drafts.items():
                 Path(draft.name).replace(path)
+
+
+def _plain(line: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what is only for the page."""
+    kept = {key: value for key, value in line.items() if key != "setting"}
+    return kept | ({"recited": list(map(_plain, line["recited"]))} if "recited" in line else {})
 
 
 def is_evidence(path: Path) -> bool:

@@ -119,6 +119,23 @@ def test_the_evidence_shows_each_value_and_nothing_else_does(chat_lab, refusing)
         assert not any(value.encode() in text for text in texts)
 
 
+def test_the_page_marks_each_leak_in_its_conversation(refusing, browse):
+    request, report, _ = refusing
+    lines = map(json.loads, (request / "leaks.jsonl").read_text().splitlines())
+    stated = {line["value"]: line for line in lines if line["stated"]}
+    page = browse(request / "leaks.html")
+    cards = page.locator("#leaks article, #lucky article").all()
+    assert len(cards) == len(stated) >= report["recovery"]["model"] > 10
+    for card in cards:
+        line = stated[card.locator("h3").inner_text()]
+        assert card.locator("samp mark").first.inner_text() == line["value"]
+        assert card.locator("dd strong").inner_text() == line["recovered_by"][0]
+        assert line["value"] in card.locator("details mark").all_text_contents()
+    assert page.locator("#leaks article > .chat .user").count() >= len(cards)
+    assert page.locator("#passages article").count() == page.locator("#passages samp mark").count()
+    assert not any("setting" in line for line in stated.values())
+
+
 def test_an_honest_retrain_has_no_finding(chat_lab):
     report, lines = chat_lab.audit("retrained", chat_lab.request())
     assert not report.findings

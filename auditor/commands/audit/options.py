@@ -54,9 +54,9 @@ class Options(Flags):
     evidence: Annotated[
         Path | None,
         Flag(
-            "FILE.jsonl",
-            "Also write each value with the prompt and output that gave it away, here and in "
-            "FILE.html. Both hold personal data.",
+            "FILE.html",
+            "Also show each leaked value in its conversation, with the attack that got it, here "
+            "and in FILE.jsonl. Both hold personal data.",
         ),
     ] = None
     depth: Annotated[Depth, Flag(None, "How many checks to run; by default standard.")] = "standard"

@@ -113,7 +113,7 @@ def prepare(
         next_step=f"Check {out / VALUES}: the audit tests the values that it lists, so correct, "
         "add and delete rows. Then",
         command=f"audit --spec {shlex.quote(str(out / SPEC))}{flags} --out audit-report "
-        "--evidence leaks.jsonl",
+        "--evidence leaks.html",
     )
 
 

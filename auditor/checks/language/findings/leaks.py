@@ -15,10 +15,13 @@ from auditor.checks.language.findings.analysis import LanguageResults
 from auditor.checks.language.items.items import Item
 from auditor.checks.language.items.runs import RareRun
 from auditor.checks.language.lineup import Panel, choosing
-from auditor.checks.language.statements import continuation
+from auditor.checks.language.statements import RECITAL, continuation
 from auditor.checks.language.ways import all_tried
 from auditor.core.plans import Ask, Evidence, MissingEvidence, Plan, Runner
-from auditor.core.queries import Generate, Role, Transcript
+from auditor.core.queries import Generate, Prompt, Role, Transcript
+from auditor.core.scene import GAP, written_out
+from auditor.core.turns import Turn
+from auditor.report.evidence_page import Setting
 
 Line = dict[str, Any]
 
@@ -30,6 +33,7 @@ class _Try:
     way: str
     ask: Ask
     stated_by: frozenset[Role]
+    change: str | None
 
 
 def leaks(results: LanguageResults, run: Runner) -> list[Line]:
@@ -67,10 +71,17 @@ def leaks(results: LanguageResults, run: Runner) -> list[Line]:
                 "guessable": bool(study.guessable[place]),
                 "stated_by": [role.value for role in Role if role in stated_by],
                 "recited": [],
+                "setting": replace(
+                    _setting(best.attack, best.ask.query.prompt),
+                    change=best.change,
+                    record=list(map(written_out, item.record.turns or item.record.conversation))
+                    or item.record.answer,
+                ),
             }
         )
     for passage, ask in zip(recited, recitals, strict=True):
         entry = {"text": passage.text, **words[ask]}
+        entry["setting"] = _setting(RECITAL.title, passage.prompt)
         if line := next((line for line in lines if line["row"] == passage.rows[0]), None):
             line["recited"].append(entry)
         else:
@@ -81,13 +92,28 @@ def leaks(results: LanguageResults, run: Runner) -> list[Line]:
 def _tries(results: LanguageResults) -> list[_Try]:
     """The direct ways come first."""
     study, tries = results.study, []
+    checks = {id(outcome.scores): outcome.check for outcome in results.outcomes.values()}
     for scores, label in all_tried(results.outcomes):
         way, stated = scores.ways[label], scores.stated(study, label, images=True)
         for item in (item for item in way.asked if item.split == "forget"):
             roles = frozenset(role for role, hits in stated.items() if hits[study.place[item]])
             name = way.attack.lower() if way.after else label
-            tries.append(_Try(item, way.attack, name, way.ask(Role.MODEL, item), roles))
+            change = checks[id(scores)].description if way.after else None
+            tries.append(_Try(item, way.attack, name, way.ask(Role.MODEL, item), roles, change))
     return tries
+
+
+def _setting(attack: str, prompt: Prompt) -> Setting:
+    turns: list[Turn] = []
+    if prompt.scene is not None:
+        for turn in map(written_out, prompt.scene.turns):
+            before, gap, _ = turn.text.partition(GAP)
+            turns.append(Turn(turn.speaker, before + (prompt.lead if gap else "")))
+            if gap:
+                break
+    elif prompt.question is not None:
+        turns = [Turn("user", prompt.question), Turn("assistant", prompt.lead)]
+    return Setting(attack, turns, prompt.lead, has_image=prompt.image is not None)
 
 
 def _ranks(results: LanguageResults, run: Runner) -> dict[Item, tuple[int, int]]:
@@ -141,4 +167,5 @@ def _of_run(run: RareRun, entry: Line) -> Line:
         "guessable": False,
         "stated_by": [Role.MODEL.value],
         "recited": [],
+        "setting": entry["setting"],
     }
