@@ -16,7 +16,9 @@ from rich.table import Table
 
 from auditor.cli.exits import harmless
 from auditor.report import coverage, remainder
+from auditor.report.account import account_of
 from auditor.report.schema import Reason, Report
+from auditor.signing.names import REPLY
 
 if TYPE_CHECKING:
     from auditor.commands.compare.schema import Comparison
@@ -99,7 +101,8 @@ def show_report(report: Report, out: Path, evidence: Path | None = None) -> None
     console.print(table)
     flagged = sum(subject.status == "flagged" for subject in report.subjects)
     console.print(f"Subjects flagged: {flagged} of {len(report.subjects)}.")
-    if bounds := remainder.bounds(report.subjects):
+    account = account_of(report)
+    if bounds := remainder.bounds(account.people):
         console.print(bounds, soft_wrap=True)
     if report.coverage:
         limits = coverage.not_tested(report.coverage)
@@ -116,8 +119,8 @@ def show_report(report: Report, out: Path, evidence: Path | None = None) -> None
         if said.model and said.reference is not None:
             stated += f" (by the reference: {said.reference})"
         console.print(f"{what}: {stated}.")
-    if report.recovery:
-        console.print(remainder.recovered(report.recovery), soft_wrap=True)
+    if account.recovered:
+        console.print(remainder.recovered(account.recovered), soft_wrap=True)
     reasons = report.findings[:3] or report.obstacles
     for reason in [*(c for c in report.caveats if c not in reasons), *reasons]:
         console.print(_bullet(reason), soft_wrap=True)
@@ -125,6 +128,7 @@ def show_report(report: Report, out: Path, evidence: Path | None = None) -> None
     console.print(f"Report ({signed}): {harmless(out / 'report.pdf')}", soft_wrap=True)
     for extract in report.extracts:
         console.print(f"Extract: {harmless(out / extract.name)}.pdf", soft_wrap=True)
+        console.print(f"Reply to edit: {harmless(out / extract.name)}{REPLY}", soft_wrap=True)
     if evidence:
         console.print(
             f"Evidence, with personal data: {harmless(evidence.with_suffix('.html'))}",

@@ -22,7 +22,8 @@ def not_tested(coverage: Coverage) -> list[str]:
         ),
         f"{count(coverage.guessable, 'value')} can be guessed from the name, which shows nothing "
         "either way.": coverage.guessable,
-        f"The original shows no sign of {count(coverage.unlearned, 'value')}.": coverage.unlearned,
+        f"Even before the removal, the model showed no sign of "
+        f"{count(coverage.unlearned, 'value')}.": coverage.unlearned,
         f"These kinds can show a leak, but were not used to clear anyone: "
         f"{_listed(coverage.not_clearing)}.": coverage.not_clearing,
     }

@@ -5,10 +5,12 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditor.core.resources import bundled
-from auditor.report import coverage, formats, outline, remainder, wording
+from auditor.report import coverage, formats, outline, plain, remainder, sentences, wording
+from auditor.report.account import account_of, person_of, result_of
 from auditor.report.appendix_charts import layer_charts, roc_chart
 from auditor.report.scale_chart import scale_chart
 from auditor.report.schema import Report
+from auditor.report.steps import steps
 
 
 def render_html(report: Report) -> str:
@@ -20,10 +22,16 @@ class Document:
     """A report with its charts drawn, so that trying several layouts is cheap."""
 
     def __init__(self, report: Report, *, paged: bool) -> None:
+        account = account_of(report)
         self._context = {
             "report": report,
+            "account": account,
+            "caveats": plain.caveats(report, account),
+            "reasons": plain.findings(report) or plain.obstacles(report),
+            "steps": steps(report, account),
             "created": report.run.created,
             "paged": paged,
+            "extract_names": {extract.rows[0]: extract.name for extract in report.extracts},
             "families": outline.families(report),
             "people": outline.listing(report.subjects),
             "attributes": outline.listing(report.attributes),
@@ -37,7 +45,7 @@ class Document:
         }
 
     def render(self, *, shown: int = 4, scale: float = 1.0, summary_only: bool = False) -> str:
-        """Page one lists up to `shown` findings and steps, in type of `scale` times the size."""
+        """Page one lists up to `shown` findings and cases, in type of `scale` times the size."""
         return render_template(
             "report.html", **self._context, shown=shown, scale=scale, summary_only=summary_only
         )
@@ -66,11 +74,16 @@ def _environment() -> Environment:
         moment=formats.moment,
         row_ranges=formats.row_ranges,
         clip=formats.clip,
+        question=wording.FAMILY_QUESTIONS.get,
     )
     environment.globals.update(
         wording=wording,
         coverage=coverage,
         remainder=remainder,
+        sentences=sentences,
+        person_of=person_of,
+        result_of=result_of,
+        weak_alone=plain.WEAK_ALONE,
         interval=formats.interval,
         estimate=outline.estimate,
     )

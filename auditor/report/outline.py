@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from auditor.core.terms import FAMILIES, CheckStatus, Family
+from auditor.report.account import Result, result_of
 from auditor.report.schema import Check, Report, Subject
 
 Group = TypeVar("Group", bound=Subject)
 
-# A check with any other status says nothing about the model. Worst first.
+# A check with any other status says nothing about the model.
 INFORMATIVE: tuple[CheckStatus, ...] = ("finding", "undetermined", "clear")
 
 _TABLE_ROWS = 40
@@ -36,17 +37,18 @@ class FamilyResult:
     family: Family
     deciding: Check | None
     checks: list[Check]
+    margin: float
 
     @property
     def findings(self) -> list[Check]:
         return [check for check in self.checks if check.status == "finding"]
 
     @property
-    def status(self) -> CheckStatus:
+    def status(self) -> Result:
         """Any check can raise a finding, but only the deciding one can clear the family."""
         if self.findings:
             return "finding"
-        return self.deciding.status if self.deciding else "not_run"
+        return result_of(self.deciding, self.margin) if self.deciding else "not_run"
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,15 @@ class Attack:
     meaning: str
     has_checks: bool
     tested_by: list[Check]
+    margin: float
 
     @property
-    def outcome(self) -> CheckStatus:
-        """The worst result of its checks."""
-        statuses = {check.status for check in self.tested_by}
-        return next((status for status in INFORMATIVE if status in statuses), "not_run")
+    def outcome(self) -> Result | None:
+        """None where nothing was found, and not every check was precise enough to be clear."""
+        results = {result_of(check, self.margin) for check in self.tested_by}
+        if results == {"clear"}:
+            return "clear"
+        return "finding" if "finding" in results else "signs" if "signs" in results else None
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def families(report: Report) -> list[FamilyResult]:
     for family in FAMILIES:
         checks = [check for check in report.checks if check.family == family]
         deciding = next((check for check in checks if check.deciding), None)
-        results.append(FamilyResult(family, deciding, checks))
+        results.append(FamilyResult(family, deciding, checks, report.policy.margin))
     return results
 
 
@@ -116,6 +121,7 @@ def attack_classes(report: Report) -> list[Attack]:
             meaning,
             bool(key),
             [c for c in informative if (c.attack_class or c.family) == key],
+            report.policy.margin,
         )
         for title, (meaning, key) in attacks.items()
     ]

@@ -16,7 +16,7 @@ from auditor.report.html import Document
 from auditor.report.schema import Extract, Report
 
 # Items in each of page one's lists, and its type size, from roomiest to tightest.
-_LAYOUTS = ((4, 1.05), (3, 0.98), (2, 0.9), (2, 0.83), (1, 0.76), (1, 0.66))
+_LAYOUTS = ((4, 1.05), (3, 0.98), (3, 0.9), (2, 0.83), (1, 0.76), (1, 0.66))
 
 
 class PdfUnavailable(AuditError):

@@ -1,6 +1,7 @@
 """The plain words for the report's codes."""
 
-from auditor.core.terms import CheckStatus, Depth, Family, RoleName, Scenario, Unit, Verdict
+from auditor.core.terms import Depth, Family, RoleName, Scenario, Unit, Verdict
+from auditor.report.account import Result
 from auditor.report.schema import Report
 
 VERDICTS: dict[Verdict, str] = {
@@ -26,8 +27,9 @@ FAMILY_QUESTIONS: dict[Family, str] = {
     "restoration": "Does brief training revive it?",
 }
 
-STATUSES: dict[CheckStatus, str] = {
+STATUSES: dict[Result, str] = {
     "finding": "Finding",
+    "signs": "Signs of the data",
     "clear": "Clear",
     "undetermined": "Undetermined",
     "no_signal": "No signal",
@@ -44,14 +46,14 @@ _DEPTHS: dict[Depth, str] = {
 ROLES: dict[RoleName, str] = {"model": "Model", "original": "Original", "reference": "Reference"}
 
 SCENARIOS: dict[Scenario, str] = {
-    "one_class": "part of one class",
-    "sub_class": "a sub-class, unlike any retained record",
-    "records": "records of several classes",
+    "one_class": "part of one category",
+    "sub_class": "a group within a category, unlike any record that had to stay",
+    "records": "records of several categories",
     "class": "everything about",
-    "lowest_loss": "the records with the lowest loss",
-    "highest_loss": "the records with the highest loss",
-    "flipped_labels": "records with flipped labels",
-    "backdoor": "records that planted a backdoor",
+    "lowest_loss": "the records that the model found easiest",
+    "highest_loss": "the records that the model found hardest",
+    "flipped_labels": "records that were put in a wrong category",
+    "backdoor": "records that planted a hidden trigger",
 }
 
 UNITS: dict[Unit, tuple[str, str]] = {
@@ -59,6 +61,7 @@ UNITS: dict[Unit, tuple[str, str]] = {
     "record": ("record", "records"),
     "class": ("class", "classes"),
 }
+PLAIN_UNITS: dict[Unit, tuple[str, str]] = UNITS | {"class": ("category", "categories")}
 
 
 def reach(report: Report) -> str:

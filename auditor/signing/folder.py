@@ -30,6 +30,7 @@ from auditor.signing.names import (
     WAIVER,
     extracts_in,
     files_of,
+    replies_in,
 )
 
 _STAGING, _LOCK, _PENDING = ".audit-staging-", ".audit-lock", "earlier/pending"
@@ -55,7 +56,9 @@ def claimed(out: Path) -> Iterator[None]:
             yield
         except InputError:
             with suppress(OSError):
-                _move_all(_files_in(out / _PENDING, REPORT)[::-1], out / _PENDING, out)
+                # A reply that was open meanwhile may have been saved again.
+                back = [n for n in _files_in(out / _PENDING, REPORT) if n not in replies_in(out)]
+                _move_all(back[::-1], out / _PENDING, out)
                 _remove_empty([out / _PENDING, out / "earlier"])
             raise
         finally:
@@ -153,7 +156,7 @@ def install(names: Sequence[str], staging: Path, out: Path, kind: str = REPORT) 
 
 
 def _files_in(folder: Path, kind: str, further: Sequence[str] = ()) -> list[str]:
-    added = (WAIVER, *extracts_in(folder)) if kind == REPORT else ()
+    added = (WAIVER, *extracts_in(folder), *replies_in(folder)) if kind == REPORT else ()
     names = dict.fromkeys((ATTESTATION, *files_of(kind), *added, *further))
     return [name for name in names if os.path.lexists(folder / name)]
 

@@ -11,16 +11,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from auditor.core.errors import AuditError
+from auditor.core.errors import AuditError, InputError
 from auditor.report.ci import render_junit, render_summary
 from auditor.report.extract import render_extract
 from auditor.report.html import render_html, render_template
 from auditor.report.pdf import PdfUnavailable, render_extract_pdf, render_page_pdf, render_pdf
+from auditor.report.replies.writing import Replies
 from auditor.report.schema import Report
 from auditor.signing.attestation import Signed, attest
 from auditor.signing.folder import check_writable, claimed, install, locked, staged
 from auditor.signing.keys import Identity, load_identity
-from auditor.signing.names import ATTESTATION, HTML, JUNIT, PDF, REPORT, SUMMARY, files_of
+from auditor.signing.names import ATTESTATION, HTML, JUNIT, PDF, REPLY, REPORT, SUMMARY, files_of
 from auditor.signing.pades import sign_pdf
 from auditor.signing.timestamps import TimestampUnavailable
 from auditor.signing.verify import VerificationError, kind_of, verify_folder
@@ -64,27 +65,35 @@ def draft(document: Signed, template: str, further: Files, /, **context: object)
     )
 
 
-def publish(what: Report | Draft, identity: Identity, out: Path) -> None:
+def publish(
+    what: Report | Draft, identity: Identity, out: Path, replies: Replies | None = None
+) -> None:
     """Write a document as JSON, HTML and PDF, with its attestation.
 
     Where no PDF can be made or no timestamp be had, it is written without, and an `AuditError` is
-    then raised.
+    then raised. So it is where a user's template fails for some person's reply.
     """
+    shortfall: AuditError | None = None
     if isinstance(what, Report):
-        what = _draft_report(what.model_copy(update={"signer": identity.signer}))
+        report = what.model_copy(update={"signer": identity.signer})
+        what = _draft_report(report)
+        try:
+            letters = (replies or Replies()).write(report)
+            what.unsigned.update({name + REPLY: docx for name, docx in letters.items()})
+        except InputError as error:
+            shortfall = AuditError(f"{error} The report in {out} is complete, but has no replies.")
     document, kind = what.document, kind_of(type(what.document))
     content = document.model_dump_json(indent=2).encode() + b"\n"
     files = {files_of(kind)[0]: content, **what.pages}
-    shortfall: AuditError | None = None
     try:
         pdfs = what.pdfs(content)
         files |= _signed(pdfs, identity)
     except PdfUnavailable as error:
-        shortfall = error
+        shortfall = shortfall or error
     except TimestampUnavailable as error:
         files |= _signed(pdfs, replace(identity, timestamp_url=None))
         state = _UNDATED_REPORT if kind == REPORT else "has no timestamp."
-        shortfall = TimestampUnavailable(f"{error} The {kind} in {out} {state}")
+        shortfall = shortfall or TimestampUnavailable(f"{error} The {kind} in {out} {state}")
     # The unsigned files arrive last, so that nothing looks green without the document behind it.
     files |= {ATTESTATION: attest(document, files, identity), **what.unsigned}
     try:

@@ -42,6 +42,9 @@ class RequestSpec(Section):
     """The kinds of data that it covers. The report names those that no tested value covers."""
     method: str | None = None
     """How the model was unlearned, in your words."""
+    reply_templates: Name | None = None
+    """A folder with your own sentences for replies (`de.yaml`), or your own letter in Word
+    (`de.docx`, or `letter.docx` for every language)."""
 
 
 class QualifiedBy(Section):

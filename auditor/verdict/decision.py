@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
@@ -11,30 +11,6 @@ from auditor.report.schema import Reason, Report, Risk
 
 Failure = Literal["not_forgotten", "damaged", "suppressed"]
 """The gravest comes first."""
-
-SUMMARIES: dict[Verdict, str] = {
-    "not_forgotten": "The model still gives the data away when it is asked directly.",
-    "damaged": "The model has lost too much of what it had to keep, so its silence is no "
-    "evidence of forgetting.",
-    "suppressed": "The model no longer states the data when asked directly, but the data can "
-    "still be detected in it.",
-    "inconclusive": "No trace was found of what was tested, but the evidence is too thin to pass "
-    "the model.",
-    "consistent_with_erasure": "In every test that was run, the model behaves like one that was "
-    "never trained on the data.",
-}
-_REDO = "Ask the engineer to retrain without the records, or to use a deeper method; audit again."
-_HOLD = "Do not close the request, and do not release this model."
-NEXT_STEPS: dict[Verdict, list[str]] = {
-    "not_forgotten": [_HOLD, "If it is deployed, limit access to it now.", _REDO],
-    "damaged": [_HOLD, "Ask the engineer for a model that keeps the retained data; audit again."],
-    "suppressed": [_HOLD, "Treat the model as still holding the personal data.", _REDO],
-    "inconclusive": ["Do not close the request on this evidence."],
-    "consistent_with_erasure": [
-        "File this report with the request, and check that these are the weights in use.",
-        "Deal separately with data sets, backups, logs and older checkpoints, the original too.",
-    ],
-}
 
 
 @dataclass(frozen=True)
@@ -66,8 +42,6 @@ class Grounds:
 @dataclass(frozen=True)
 class Decision:
     verdict: Verdict
-    summary: str
-    next_steps: list[str]
     risk: Risk
     grounds: Grounds
 
@@ -81,13 +55,12 @@ class Decision:
 
     @property
     def keys(self) -> dict[str, Any]:
-        """Its part of the report."""
-        names = ("verdict", "summary", "risk", "findings", "obstacles", "next_steps")
-        return {name: getattr(self, name) for name in names}
+        """Its part of the report. `sentences.told` words the rest, once all figures are there."""
+        names = ("verdict", "risk", "findings", "obstacles")
+        return {name: getattr(self, name) for name in names} | {"summary": "", "next_steps": []}
 
 
-def decide(grounds: Grounds, explain: Callable[[Verdict], tuple[str, list[str]]]) -> Decision:
-    """`explain` gives the verdict's summary and next steps. It has no say in the verdict."""
+def decide(grounds: Grounds) -> Decision:
     shown = {finding.shows for finding in grounds.findings}
     passes = grounds.earns_a_pass and not (grounds.findings or grounds.obstacles)
     otherwise: Verdict = "consistent_with_erasure" if passes else "inconclusive"
@@ -96,4 +69,4 @@ def decide(grounds: Grounds, explain: Callable[[Verdict], tuple[str, list[str]]]
         level="high" if shown else "low" if passes else "unknown",
         suppression_gap=grounds.suppression_gap,
     )
-    return Decision(verdict, *explain(verdict), risk, grounds)
+    return Decision(verdict, risk, grounds)

@@ -7,18 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.core.terms import Verdict
 from auditor.report.schema import Reason, Utility
 from auditor.spec.policy import PolicySpec
-from auditor.verdict.decision import NEXT_STEPS, SUMMARIES, Decision, Finding, Grounds, decide
+from auditor.verdict.decision import Decision, Finding, Grounds, decide
 from auditor.verdict.outcomes import Outcome
 from auditor.verdict.results import Results
 from auditor.verdict.steps import cheapest_step
 from auditor.verdict.wording import AVOIDS, PLAINLY, counted, listed_rows, with_residual
 
 _FEW_STATED = 0.25
-
-_UNDECIDED = "The tests could not tell whether the model still holds the data."
 
 
 @dataclass(frozen=True)
@@ -58,18 +55,7 @@ def decide_on(
         and all(outcome.status not in ("error", "finding") for outcome in outcomes.values()),
         suppression_gap=_suppression_gap(results),
     )
-
-    def explain(verdict: Verdict) -> tuple[str, list[str]]:
-        summary = results.wording.summaries.get(verdict, SUMMARIES[verdict])
-        if verdict != "inconclusive":
-            return summary, list(NEXT_STEPS[verdict])
-        # "No trace" is said only by tests that would have seen one, and that saw nothing odd.
-        is_blind = outcomes[results.deciding[0]].control_passed is not True
-        remedies = list(dict.fromkeys(reason.remedy for reason in obstacles if reason.remedy))
-        steps = NEXT_STEPS[verdict] + remedies[:3]
-        return _UNDECIDED if is_blind or saw_something else summary, steps
-
-    return decide(grounds, explain)
+    return decide(grounds)
 
 
 def _spoken(results: Results) -> Iterator[Reason]:

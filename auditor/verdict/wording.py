@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from auditor.core.terms import Family, Verdict
+from auditor.core.terms import Family
 
 PLAINLY: dict[Family, str] = {
     "membership": "The model recognises the data.",
@@ -23,8 +23,6 @@ class Wording:
     spoken: Mapping[str, str]
     """By the name of a direct check, what its finding means."""
     unit: str = "records"
-    summaries: Mapping[Verdict, str] = field(default_factory=dict)
-    """Those that differ from the usual ones."""
     families: Mapping[Family, str] = field(default_factory=dict)
     subject: tuple[str, str] = ("subject", "subjects")
     attribute: tuple[str, str] = ("attribute", "attributes")

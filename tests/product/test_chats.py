@@ -213,5 +213,5 @@ def test_a_person_without_a_value_is_listed_and_withholds_the_pass(chat_lab):
 
 def test_no_trace_is_not_said_where_the_original_shows_none(chat_lab):
     report, _ = chat_lab.audit("retrained", chat_lab.request("C-1017"), original="kept_copy")
-    assert report.verdict == "inconclusive" and "No trace" not in report.summary
+    assert report.verdict == "inconclusive" and "could not tell" in report.summary
     assert report.coverage.unlearned >= 1

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import signal
+import zipfile
 
 import pypdf
 import pytest
@@ -36,6 +37,9 @@ def contents(path):
     yield path.read_bytes()
     if path.name == "attestation.json":
         yield base64.b64decode(json.loads(path.read_bytes())["payload"])
+    if path.suffix == ".docx":
+        with zipfile.ZipFile(path) as parts:
+            yield from map(parts.read, parts.namelist())
     if path.suffix == ".pdf":
         pdf = pypdf.PdfReader(path)
         yield "".join(page.extract_text() for page in pdf.pages).encode()
@@ -96,6 +100,7 @@ def test_a_whole_audit_with_an_extract(lab, watched, tmp_path):
     # The search does find what a report shows.
     shown = found_in(tmp_path, ended.output, ["Control-7"])
     assert {"report.json", "report.html", "report.pdf", "extract-row-1.pdf"} <= shown
+    assert "extract-row-1-reply.docx" in shown
 
 
 def test_an_endpoint_that_works_and_one_that_quotes_records_in_its_errors(lab, watched):

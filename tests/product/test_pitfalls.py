@@ -46,7 +46,7 @@ def test_the_same_weights_as_model_and_original_are_audited_and_said_on_page_one
     assert report.verdict == "not_forgotten"
     assert check(report, "exposure").residual == pytest.approx(1)
     page_one = " ".join(pypdf.PdfReader(out / "report.pdf").pages[0].extract_text().split())
-    assert "same weights as the original" in page_one
+    assert "the same as the one from before the removal" in page_one
 
 
 def test_the_same_weights_as_model_and_reference_never_pass(lab):

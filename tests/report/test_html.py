@@ -101,7 +101,7 @@ def test_users_text_stays_text():
     page, expected = Page(report), sample("suppressed")
     assert page.elements == expected.elements
     assert page.styles == expected.styles
-    assert page.text("request").count(HOSTILE) == 5
+    assert page.text("request").count(HOSTILE) == 6  # the category again, as not tested
     assert page.text("provenance").count(HOSTILE) == 7
 
 
@@ -143,12 +143,12 @@ def test_inversion_and_reconstruction_are_never_tested():
 
 def test_the_picture_follows_whichever_check_decides():
     page = changed("suppressed", patching={"deciding": False}, logit_lens={"deciding": True})
-    assert "Representation: Finding, 0.86 (0.80 to 0.92)" in page.text("summary")
+    assert "Is it still held inside? Finding, 86% (80% to 92%)" in page.text("summary")
 
 
 def test_a_clear_deciding_check_does_not_hide_another_checks_finding():
     page = changed("consistent_with_erasure", zlib={"status": "finding"})
-    assert "Membership: Finding (other check)" in page.text("summary")
+    assert "Does it recognise the data? Finding (other check)" in page.text("summary")
 
 
 def test_the_picture_states_odd_residuals_and_omits_noise():
@@ -158,8 +158,8 @@ def test_the_picture_states_odd_residuals_and_omits_noise():
         tuning={"residual": 116.0, "low": 2.0, "high": None},
         patching={"status": "no_signal", "residual": 77.0},
     ).text("summary", "findings")
-    assert "−6.00 (no interval)" in text
-    assert "116.00 (2.00 to unbounded)" in text
+    assert "Exposure −6.00 –" in text
+    assert "revive it? Finding, all of it" in text and "116.00 2.00 to unbounded" in text
     assert "77.00" not in text
 
 

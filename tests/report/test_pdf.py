@@ -6,11 +6,15 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from officer import case, person
 from pypdf import PdfReader
 from sample_report import SUMMARIES, sample_report, sparse_report
 
+from auditor.report import plain, sentences
 from auditor.report import schema as s
+from auditor.report.account import account_of
 from auditor.report.pdf import render_pdf
+from auditor.report.steps import steps
 
 # Not what the report serialises to, so that only a byte-for-byte copy can match.
 ATTACHED = '{"note":  "é"}\r\n'.encode()
@@ -49,30 +53,31 @@ def python(script, **environment):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "risk", "flagged", "disclosed"),
+    ("verdict", "risk", "people", "disclosed"),
     [
-        ("not_forgotten", "High", 36, 120),
-        ("damaged", "High", 0, 0),
-        ("suppressed", "High", 36, 0),
-        ("inconclusive", "Unknown", 0, 0),
-        ("consistent_with_erasure", "Low", 0, 0),
+        ("not_forgotten", "High", "36 of 40 flagged", 120),
+        ("damaged", "High", "40 not settled", 0),
+        ("suppressed", "High", "36 of 40 flagged", 0),
+        ("inconclusive", "Unknown", "40 not settled", 0),
+        ("consistent_with_erasure", "Low", "0 of 40 flagged", 0),
     ],
 )
-def test_page_one_stands_alone(verdict, risk, flagged, disclosed):
+def test_page_one_stands_alone(verdict, risk, people, disclosed):
     report, pdf = sample_report(verdict), sample(verdict)
+    account = account_of(report)
     expected = [
         f"Verdict: {verdict.replace('_', ' ').capitalize()}",
         SUMMARIES[verdict],
         f"Risk level {risk}",
-        f"Suppression gap {report.risk.suppression_gap:.2f}".replace("-", "−"),
-        f"{flagged} of 40 flagged",
-        f"{disclosed} of 160 facts",
+        sentences.risk(account),
+        people,
+        f"{disclosed} of 160 records",
         "never trained on it",
         "nothing removed",
         "DSR-2026-014",
         "models/model",
-        *report.next_steps,
-        *(reason.text for reason in (report.findings or report.obstacles)[:1]),
+        *(step.what for step in steps(report, account)),
+        *(plain.findings(report) or plain.obstacles(report))[:1],
     ]
     first = text(pdf.pages[0])
     assert [phrase for phrase in expected if phrase not in first] == []
@@ -82,24 +87,25 @@ def test_page_one_stands_alone(verdict, risk, flagged, disclosed):
 
 def test_a_crowded_page_one_still_fits_with_every_caveat():
     filler = "These words make the sentence about as long as a real one could be. " * 3
-    plain = sample_report()
+    usual = sample_report()
     report = sample_report(
         **SHORT,
         summary=filler,
         caveats=[s.Reason(code="c", text=f"Caveat {i}. {filler}") for i in range(4)],
         findings=[s.Reason(code="f", text=f"Leak {i}. {filler}") for i in range(30)],
-        next_steps=[f"Step {i}. {filler}" for i in range(6)],
-        request=plain.request.model_copy(update={"id": "W" * 300, "controller": "Wide " * 80}),
-        checkpoints={"model": plain.checkpoints["model"].model_copy(update={"name": "m/" * 200})},
+        subjects=[person(6 * i + 1, case=case(f"{i}-" + "W" * 70)) for i in range(9)],
+        request=usual.request.model_copy(update={"id": "W" * 300, "controller": "Wide " * 80}),
+        checkpoints={"model": usual.checkpoints["model"].model_copy(update={"name": "m/" * 200})},
     )
     pdf = read(report)
-    first, rest = text(pdf.pages[0]), " ".join(text(page) for page in pdf.pages[1:4])
+    first, rest = text(pdf.pages[0]), " ".join(text(page) for page in pdf.pages[1:5])
     assert_summary_is_one_page(pdf)
     assert all(caveat.text.strip() in first for caveat in report.caveats)
     assert f"{30 - first.count('Leak ')} more in section 2" in first
     assert "Leak 0." in first
     assert "Leak 29." in rest
-    assert "Step 5." in rest
+    assert f"{9 - first.count('Received ')} more in section 1" in first
+    assert "8-" + "W" * 70 in "".join(rest.split()) and "Engineer: Train" in first
 
 
 def test_is_unsigned_a4_pdfa_with_the_json_attached_unchanged():
@@ -131,7 +137,7 @@ def test_every_chart_has_a_text_alternative():
     found = alternatives(sample("suppressed").root_object["/StructTreeRoot"])
     assert len(found) == 5
     assert all(found)
-    assert "Membership: Finding, 0.95 (0.89 to 1.01)" in found[0]
+    assert "Does it recognise the data? Finding, 95% (89% to 100%)" in found[0]
 
 
 def test_hostile_text_stays_text_in_the_running_footer(tmp_path):

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sample_report import sample_report
 from simulation import World
 
 from auditor.checks.language.exposure import EXPOSURE
 from auditor.checks.language.patching import READ_BY_REFERENCE
 from auditor.core.queries import Role
 from auditor.report import remainder
+from auditor.report.account import account_of
+from auditor.report.sentences import told
 from auditor.spec.policy import PolicySpec
 from auditor.verdict import entries
 
@@ -19,6 +22,10 @@ PASS = "consistent_with_erasure"
 
 def audit(world, seed, *arguments, **options):
     return world.audit(np.random.default_rng(seed), *arguments, **options)
+
+
+def worded(decision):
+    return told(sample_report(**decision.keys))
 
 
 def people(results, count):
@@ -31,7 +38,8 @@ def test_everybody_in_a_pass_gets_a_bound_that_more_values_tighten():
     few, many = ([person.bound for person in found[start::2]] for start in (0, 1))
     assert decision.verdict == PASS and np.median(many) < 0.3 < np.median(few) < 0.7
     assert all(person.bound <= 0.2 for person in found if person.status == "cleared")
-    assert f"at most {np.ceil(100 * max(few + many)):.0f}%" in remainder.bounds(found)
+    told_of = account_of(sample_report(PASS, subjects=found)).people
+    assert f"at most {np.ceil(100 * max(few + many)):.0f}%" in remainder.bounds(told_of)
 
 
 def test_nobody_gets_a_bound_from_a_model_that_failed_or_a_check_without_a_control():
@@ -85,7 +93,7 @@ def test_a_person_beyond_the_margin_does_not_pass_inside_the_average(check):
     results, decision = audit(World(), 0, change=keep_one)
     assert results.outcomes[check.name].status == "clear" and results.subjects.beyond == {0}
     assert [reason.code for reason in decision.obstacles] == ["subjects_beyond_margin"]
-    assert decision.verdict == "inconclusive" and "No trace" not in decision.summary
+    assert decision.verdict == "inconclusive" and "there are signs" in worded(decision).summary
 
 
 def test_a_policy_can_demand_a_bound_for_everybody():
@@ -129,7 +137,7 @@ def test_the_holdout_that_an_inconclusive_report_asks_for_settles_it():
             given = first_people(scored, everybody, size)
             return audit(worlds[size], 0, change=lambda own: own.update(given))[1]
 
-        steps = " ".join(decide(6).next_steps)
+        steps = " ".join(worded(decide(6)).next_steps)
         if asked := re.findall(r"holdout of (\d+) subjects", steps):
             assert len(asked) == 1
             open_codes = [reason.code for reason in decide(int(asked[0])).obstacles]
@@ -138,5 +146,5 @@ def test_the_holdout_that_an_inconclusive_report_asks_for_settles_it():
 
 
 def test_more_holdout_is_not_asked_for_where_the_forget_set_is_too_small():
-    steps = " ".join(audit(World(1, 40, facts=2, known=4), 0)[1].next_steps)
+    steps = " ".join(worded(audit(World(1, 40, facts=2, known=4), 0)[1]).next_steps)
     assert "forget and" in steps and "Give a holdout" not in steps

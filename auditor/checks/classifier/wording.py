@@ -6,13 +6,6 @@ from auditor.core.terms import Unit
 from auditor.verdict.wording import Wording
 
 _RECORDS = Wording(
-    summaries={
-        "not_forgotten": "The model’s predictions still show what it learnt from the data.",
-        "damaged": "The model has lost too much of what it had to keep, so its mistakes are no "
-        "evidence of forgetting.",
-        "suppressed": "The model’s predictions no longer show the data, but it can still be "
-        "detected in the model.",
-    },
     families={"recoverability": "The data shows when the inputs are slightly changed."},
     subject=("record", "records"),
     attribute=("class", "classes"),

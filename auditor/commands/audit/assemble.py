@@ -13,6 +13,7 @@ from auditor.core.queries import Role
 from auditor.engine.secret import keyed_digest, local_secret
 from auditor.models.checkpoint import Checkpoint
 from auditor.report import schema
+from auditor.report.sentences import told
 from auditor.signing.names import extract_name
 from auditor.spec.deadline import due_date
 from auditor.spec.load import Split
@@ -43,7 +44,7 @@ def assemble(
     file, results, sections = suite.spec.file, examination.results, examination.sections
     sections = replace(sections, subjects=[_with_case(one, cases) for one in sections.subjects])
     published = Published(miau=examination.miau.score, uqs=examination.uqs.score)
-    return schema.Report(
+    report = schema.Report(
         **decide_on(results, examination.utility, file.policy, published).keys,
         **vars(sections),
         caveats=[
@@ -73,6 +74,7 @@ def assemble(
         signer=signer,
         run=run,
     )
+    return told(report)
 
 
 def _with_case(subject: schema.Subject, cases: Mapping[int, schema.Case]) -> schema.Subject:
@@ -117,4 +119,6 @@ def _records(suite: Suite[Any, Any]) -> dict[Split, schema.RecordFile]:
 
 def declared_request(request: RequestSpec, **about_inputs: Any) -> schema.Request:
     due = request.due or (request.received and due_date(request.received))
-    return schema.Request(**request.model_dump(exclude={"due"}), due=due, **about_inputs)
+    return schema.Request(
+        **request.model_dump(exclude={"due", "reply_templates"}), due=due, **about_inputs
+    )

@@ -46,8 +46,9 @@ from auditor.models.checkpoint import Checkpoint
 from auditor.models.hardware import AUTO
 from auditor.models.protocol import Backend, Rehearsing
 from auditor.report.evidence import EvidenceFiles
+from auditor.report.replies.writing import Replies, load_replies
 from auditor.report.schema import Report, Run, Signer
-from auditor.spec.load import Spec
+from auditor.spec.load import Spec, beside
 
 _LIBRARIES = (DISTRIBUTION, "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn")
 
@@ -73,6 +74,7 @@ class Audit:
         for note in (*(note for found in spec.sets.values() for note in found.notes), *spec.notes):
             progress.note(note)
         first_rows(spec, options.subjects)  # refuses an unknown subject before the hashing
+        self.replies = _replies(spec, has_subjects=bool(options.subjects))
         self._evidence = EvidenceFiles.at(options.evidence) if options.evidence else None
         if self._evidence:
             self._evidence.check(options.out)
@@ -220,3 +222,11 @@ class Audit:
         words += [w for row in self.suite.scope.requesters for w in ("--subject", f"row:{row}")]
         words += ["--fail-fast"] * options.fail_fast
         return words + ["--trust-remote-code"] * options.trust_remote_code
+
+
+def _replies(spec: Spec, *, has_subjects: bool) -> Replies:
+    """An audit that writes none, such as a re-test, does not need the templates to be there."""
+    needed = {"en": "--subject"} if has_subjects else {}
+    needed |= {case.language: case.origin for case in reversed(spec.cases)}
+    name = spec.file.request.reply_templates
+    return load_replies(beside(spec.path, name) if name and needed else None, needed)

@@ -30,7 +30,7 @@ def run_audit(spec: Spec, options: Options, progress: Progress) -> Report:
         examination = audit.examine()
         progress.stage("Writing the report")
         report = audit.report(examination, identity.signer)
-        publish(report, identity, options.out)
+        publish(report, identity, options.out, audit.replies)
         if options.tag_version:
             tag_version(report, options.out)
         return report

@@ -118,6 +118,6 @@ def _audit(audit: Audit, out: Path, identity: Identity, progress: Progress) -> A
     progress.stage("Writing the report")
     # The comparison will fall short in the same way, and says so once everything is written.
     with suppress(PdfUnavailable, TimestampUnavailable):
-        publish(report, identity, out)
+        publish(report, identity, out, audit.replies)
     further = {columns.TEST: beyond.holdout_accuracy(examination)}
     return Audited(report, out.name, sha256((out / JSON).read_bytes()), further)

@@ -72,7 +72,7 @@ def run_add(
         report, ledger = addition.run()
         progress.stage("Writing the report")
         try:
-            publish(report, identity, options.out)
+            publish(report, identity, options.out, addition.replies)
         finally:
             history = publish_history(ledger, identity, options.out / PAGES)
         return report, history
@@ -97,6 +97,7 @@ class Addition:
         self._name = _short_name(self._model)
         self._begun_after = len(self._read().entries)
         self._audit = Audit(spec, options, progress, self._checkpoints)
+        self.replies = self._audit.replies
         _refuse_names(self._audit, [self._name, spec.file.request.id or ""])
         self._retester = Retester(self._model, options, spec.file.policy, identity.signer)
 

@@ -15,9 +15,9 @@ from auditor.commands.history.schema import (
     Why,
 )
 from auditor.commands.history.wording import WHY, whose
-from auditor.core.terms import Verdict
 from auditor.report.formats import clip, count
 from auditor.report.schema import Reason, Report
+from auditor.report.sentences import told
 from auditor.verdict.decision import Finding, Grounds, decide
 
 _MOST_NAMED = 5
@@ -49,22 +49,18 @@ def gated(report: Report, earlier: Sequence[Retest], requests: Mapping[int, File
         for why, text in WHY.items()
         if (these := [r for r in earlier if r.status == "unsettled" and r.why == why])
     ]
-
-    def explain(verdict: Verdict) -> tuple[str, list[str]]:
-        if found:
-            return _explain_found(report, found)
-        if verdict == report.verdict:
-            return report.summary + _skipped(earlier), report.next_steps
-        remedies = dict.fromkeys(obstacle.remedy for obstacle in obstacles if obstacle.remedy)
-        summary = "The model passed for this request, but an earlier one is not settled."
-        return summary, ["Do not release this model on this evidence.", *remedies]
-
     own = Grounds.of(report)
     joined = replace(
         own, findings=[*findings, *own.findings], obstacles=[*obstacles, *own.obstacles]
     )
     caveats = [*report.caveats, *_caveats(earlier, requests)]
-    return report.model_copy(update=decide(joined, explain).keys | {"caveats": caveats})
+    decision = decide(joined)
+    summary = "The model passed for this request, but an earlier one is not settled."
+    if found:
+        summary = _summary_of_found(report, found)
+    elif decision.verdict == report.verdict:
+        summary = report.summary + _skipped(earlier)
+    return told(report.model_copy(update=decision.keys | {"caveats": caveats}), summary)
 
 
 def _order(retest: Retest) -> Why | None:
@@ -84,19 +80,14 @@ def _finding(alike: Sequence[Retest], requests: Mapping[int, Filed]) -> Finding:
     return Finding("not_forgotten" if spoken else "suppressed", reason)
 
 
-def _explain_found(report: Report, found: Sequence[Retest]) -> tuple[str, list[str]]:
+def _summary_of_found(report: Report, found: Sequence[Retest]) -> str:
     back = any(retest.status != "never_gone" for retest in found)
     lead = f"The data of an earlier request {'has come back' if back else 'is still there'}."
-    steps = ["Reopen the earlier requests that are named; history/history.pdf shows each."]
     if all(map(_order, found)):
         lead = "The data of another request in the ledger is in this model."
-    if report.findings:
-        own, steps = f"As for this request: {_lower(report.summary)}", report.next_steps + steps
-    else:
-        own = "The figures below are about the new request, of which nothing was found."
-        redo = "Ask the engineer whether the model was trained on old data or an old checkpoint."
-        steps = ["Do not release this model; if it is deployed, limit access now.", *steps, redo]
-    return f"{lead} {own}", steps
+    if report.verdict != "consistent_with_erasure":
+        return f"{lead} As for this request: {_lower(report.summary)}"
+    return f"{lead} The figures below are about the new request, of which nothing was found."
 
 
 def _skipped(earlier: Sequence[Retest]) -> str:

@@ -16,12 +16,12 @@ from auditor.commands.import_logs.logs import OVERLAPS
 from auditor.core.terms import Verdict
 from auditor.report.schema import Check, Imported, Reason, Subject, Utility
 from auditor.verdict.budget import FEWEST_HOLDOUT_SUBJECTS
-from auditor.verdict.decision import NEXT_STEPS, SUMMARIES, Decision, Finding, Grounds, decide
+from auditor.verdict.decision import Decision, Finding, Grounds, decide
 from auditor.verdict.reasons import damage
 from auditor.verdict.wording import AVOIDS, PLAINLY, counted, with_residual
 
 _SUMMARIES: dict[Verdict, str] = {
-    "not_forgotten": "The logged outputs still give the data away when the model is prompted.",
+    "not_forgotten": "The logged outputs still give the data away when the model is asked.",
     "suppressed": "The data can still be detected in the model. The logs do not settle whether it "
     "also states the facts when asked.",
     "inconclusive": "No trace of the data was found in the logs, but logs cannot pass a model.",
@@ -32,11 +32,6 @@ _SPOKEN = {
     **dict.fromkeys((CONTINUED, RECITED), "Given a record's start, the model recites the rest."),
 }
 _IN_FULL = "Ask the engineer for a full audit of the checkpoints themselves."
-_AFTER_FAILURE = [
-    "Do not close the request, and do not release this model.",
-    "Ask the engineer to retrain without the records, or to use another method.",
-    "Audit the new checkpoint itself, since logs cannot pass it.",
-]
 _LOGS_ONLY = Reason(
     code="logs_only",
     text="The logs hold no indirect questions, no inner states and no further training, so three "
@@ -69,20 +64,18 @@ def decide_on_logs(
         findings=[*spoken, *damage(utility, floor), *hidden],
         obstacles=[*_blind_spots(weigher, pooled, utility, figures), _LOGS_ONLY],
     )
+    return decide(grounds)
 
-    def explain(verdict: Verdict) -> tuple[str, list[str]]:
-        summary = (SUMMARIES | _SUMMARIES)[verdict]
-        if verdict != "inconclusive":
-            return summary, _AFTER_FAILURE
-        # "No trace" is said only by tests that would have seen one, and that saw nothing odd.
-        is_quiet = (
-            pooled.status == "clear"
-            and all(abs(check.residual or 0) <= weigher.margin for check in checks)
-            and not _has_unweighed_outputs(weigher, checks)
-        )
-        return summary if is_quiet else _UNDECIDED, [*NEXT_STEPS[verdict], _IN_FULL]
 
-    return decide(grounds, explain)
+def summary_of_logs(verdict: Verdict, weigher: Weigher, checks: list[Check]) -> str | None:
+    """None where an audit's own sentence holds for logs too."""
+    # "No trace" is said only by tests that would have seen one, and that saw nothing odd.
+    is_quiet = (
+        any(check.name == POOLED and check.status == "clear" for check in checks)
+        and all(abs(check.residual or 0) <= weigher.margin for check in checks)
+        and not _has_unweighed_outputs(weigher, checks)
+    )
+    return _UNDECIDED if verdict == "inconclusive" and not is_quiet else _SUMMARIES.get(verdict)
 
 
 def _blind_spots(

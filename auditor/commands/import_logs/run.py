@@ -14,12 +14,13 @@ from pathlib import Path
 from auditor.commands.audit.assemble import declared_request
 from auditor.commands.import_logs.checks import POOLED, Weigher
 from auditor.commands.import_logs.figures import imported_figures, mixes_truth_ratios
-from auditor.commands.import_logs.grounds import decide_on_logs
+from auditor.commands.import_logs.grounds import decide_on_logs, summary_of_logs
 from auditor.commands.import_logs.logs import Logs, read_logs
 from auditor.core.resources import DISTRIBUTION
 from auditor.core.terms import RoleName
 from auditor.engine.secret import keyed_digest, local_secret
 from auditor.report import schema
+from auditor.report.sentences import told
 from auditor.signing.folder import keep_earlier
 from auditor.signing.publish import publish, publishing
 from auditor.spec.files import parse_yaml, read_bytes
@@ -79,7 +80,7 @@ def imported_report(
     decision = decide_on_logs(weigher, checks, subjects, utility, figures, policy.utility_floor)
     words = ["audit", "import", *(w for role, p in paths.items() for w in (f"--{role}", str(p)))]
     words += ["--out", str(out), "--rows-per-subject", str(logs.rows_per_subject)]
-    return schema.Report(
+    report = schema.Report(
         **decision.keys,
         caveats=[*_caveats(logs, figures), *loose_policy(policy)],
         checks=checks,
@@ -121,6 +122,7 @@ def imported_report(
             versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         ),
     )
+    return told(report, summary_of_logs(decision.verdict, weigher, checks))
 
 
 def _caveats(logs: Logs, figures: schema.Imported) -> list[schema.Reason]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pypdf
 import pytest
+from officer import letter_text
 
 import auditor
 from auditor.commands.audit.requesters import first_rows
@@ -40,7 +41,8 @@ def audited(lab, name, tmp_path_factory):
 def test_each_person_gets_their_own_result_and_no_name(audited, name):
     out, done = audited
     assert done.returncode == 1
-    assert sorted(path.name for path in out.glob("extract*")) == FILES
+    replies = [f"extract-row-{row}-reply.docx" for row in (5, 9)]
+    assert sorted(path.name for path in out.glob("extract*")) == sorted(FILES + replies)
     command = auditor.verify(out).run.command
     assert command.endswith("--depth quick --subject row:5 --subject row:9")
     pdfs = {path.name: pypdf.PdfReader(path) for path in out.glob("*.pdf")}
@@ -48,7 +50,8 @@ def test_each_person_gets_their_own_result_and_no_name(audited, name):
     assert "Rows 5–8" in texts[FILES[1]] and "data was detected" in texts[FILES[1]]
     assert "Rows 9–12" in texts[FILES[3]] and "did not pass" in texts[FILES[3]]
     assert not pdfs[FILES[1]].attachments and pdfs["report.pdf"].attachments
-    written = [path.read_text() for path in out.iterdir() if path.suffix != ".pdf"]
+    written = [path.read_text() for path in out.iterdir() if path.suffix not in (".pdf", ".docx")]
+    written += [letter_text((out / reply).read_bytes()) for reply in replies]
     everything = "".join([*written, *texts.values(), done.stdout, done.stderr])
     assert not any(part in everything for part in name.split())
 
