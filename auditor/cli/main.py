@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 
 from auditor.cli import gate, history, interrupts
 from auditor.cli.demo import demo
+from auditor.cli.desk import desk
 from auditor.cli.exits import BAD_INPUT, VERDICT_CODES, exiting, note
 from auditor.cli.init import init
 from auditor.cli.options import RUNNING, SIGNING, flags
@@ -205,7 +206,7 @@ def compare(
 
 
 _GATE = (gate.keygen, gate.verify, gate.waive, gate.countersign)
-for _command in (demo, init, compare, similar, purge, *_GATE):
+for _command in (demo, init, compare, similar, purge, *_GATE, desk):
     app.command()(_command)
 app.add_typer(history.app, name="history")
 

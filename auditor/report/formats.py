@@ -91,6 +91,11 @@ def escape_characters(text: str, unwanted: Callable[[str], bool]) -> str:
     )
 
 
+def one_line(text: str) -> str:
+    """With hidden characters spelled out, as a page has it."""
+    return " ".join(escape_characters(text, is_hidden).split())
+
+
 def is_hidden(character: str) -> bool:
     """Controls, direction overrides and private characters, which can disguise or break text."""
     return unicodedata.category(character).startswith("C") and character not in _JOINERS

@@ -33,7 +33,7 @@ from auditor.signing.names import (
     replies_in,
 )
 
-_STAGING, _LOCK, _PENDING = ".audit-staging-", ".audit-lock", "earlier/pending"
+STAGING, _LOCK, _PENDING = ".audit-staging-", ".audit-lock", "earlier/pending"
 _HELD: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
 
 
@@ -88,7 +88,7 @@ def locked(out: Path) -> Iterator[None]:
             raise _unwritable(out, error) from error
         stack.callback(_remove_lock, target / _LOCK)
         stack.callback(_HELD.reset, _HELD.set((*_HELD.get(), target)))
-        for leftover in target.glob(f"{_STAGING}*"):
+        for leftover in target.glob(f"{STAGING}*"):
             shutil.rmtree(leftover, ignore_errors=True)
         yield
 
@@ -139,7 +139,7 @@ def staged(
     files: Mapping[str, bytes], out: Path, modes: Mapping[str, int] | None = None
 ) -> Iterator[Path]:
     """A temporary folder inside `out`, whose files are wholly on the disk."""
-    with tempfile.TemporaryDirectory(dir=out, prefix=_STAGING) as temporary:
+    with tempfile.TemporaryDirectory(dir=out, prefix=STAGING) as temporary:
         for name, content in files.items():
             Path(temporary, name).touch(modes[name] if modes else 0o666)
             with Path(temporary, name).open("wb") as file:

@@ -3,9 +3,8 @@ import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from io import BytesIO
 
-import pypdf
+import blank_report
 import pytest
 from asn1crypto import keys, tsp
 from cryptography import x509
@@ -17,10 +16,8 @@ from typer.testing import CliRunner
 
 from auditor.cli.main import app
 from auditor.report.pdf import PdfUnavailable
-from auditor.signing.attestation import attest
 from auditor.signing.hanko import asn1
 from auditor.signing.keys import generate_keys, load_identity
-from auditor.signing.pades import sign_pdf
 from auditor.signing.publish import publish
 
 PEM = serialization.Encoding.PEM
@@ -178,33 +175,15 @@ def published(tmp_path_factory, report, identity):
 
 @pytest.fixture(scope="session")
 def blank_pdf():
-    def make(*attachments):
-        writer, output = pypdf.PdfWriter(), BytesIO()
-        drawing = pypdf.generic.ContentStream(None, writer)
-        drawing.set_data(b"q Q")
-        writer.add_blank_page(100, 100).replace_contents(drawing)
-        for content in attachments:
-            writer.add_attachment("report.json", content)
-        writer.write(output)
-        return output.getvalue()
-
-    return make
+    return blank_report.blank_pdf
 
 
 @pytest.fixture(scope="session")
-def sign_blank_report(tmp_path_factory, blank_pdf):
-    """Signs a report whose pages are blank, because laying one out takes seconds."""
-
+def sign_blank_report(tmp_path_factory):
     def sign(identity, verdict="suppressed", age=timedelta(0), **overrides):
         run = sample_report().run.model_copy(update={"created": datetime.now(UTC) - age})
         report = sample_report(verdict, signer=identity.signer, run=run, **overrides)
-        files = {"report.json": report.model_dump_json().encode(), "report.html": b"<p></p>"}
-        files["report.pdf"] = sign_pdf(blank_pdf(files["report.json"]), identity)
-        files["attestation.json"] = attest(report, files, identity)
-        out = tmp_path_factory.mktemp("blank")
-        for name, content in files.items():
-            (out / name).write_bytes(content)
-        return out
+        return blank_report.write_blank(report, identity, tmp_path_factory.mktemp("blank"))
 
     return sign
 

@@ -6,16 +6,14 @@ leading apostrophe. The LaTeX is up to four `table*` floats, of up to about 16 c
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from auditor.commands.compare.printed import Judged, Sheet, rounded, sheets, verdicts
 from auditor.commands.compare.schema import Column, Comparison
-from auditor.report.formats import escape_characters, is_hidden
-from auditor.spec.values.sheet import as_text
+from auditor.report.formats import one_line
+from auditor.report.spreadsheet import csv_line, text_cell
 
 CSV, TEX = "comparison.csv", "comparison.tex"
 
@@ -44,34 +42,24 @@ def files(comparison: Comparison) -> dict[str, bytes]:
     return {CSV: _csv(comparison).encode(), TEX: "".join(_tex(comparison)).encode()}
 
 
-def _plain(text: str) -> str:
-    """On one line, and with hidden characters spelled out, as the page has it."""
-    return " ".join(escape_characters(text, is_hidden).split())
-
-
 def _csv(comparison: Comparison) -> str:
     table = comparison.table
     fields = [(column, part) for column in table.columns for part in _parts(column)]
     candidates = {candidate.label: candidate for candidate in comparison.candidates}
     said = {(line.row.kind, line.row.label): line for line in verdicts(comparison)}
-    text = io.StringIO()
-    # All in quotes, or a program that splits at semicolons could start a cell inside a name.
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
     names = [f"{c.name}{'_pct' * c.is_share}{_PARTS[part]}" for c, part in fields]
-    writer.writerow(["name", "kind", "method", "rank", "verdict", *names, "reason"])
+    lines = [csv_line(["name", "kind", "method", "rank", "verdict", *names, "reason"])]
     for row in table.rows:
         line = said.get((row.kind, row.label), Judged(row, row.label, ""))
         own = candidates[row.label] if row.kind == "candidate" else None
-        label, method, reason = (
-            as_text(_plain(words)) for words in (row.label, row.method or "", line.reason)
-        )
+        label, method, reason = map(text_cell, (row.label, row.method or "", line.reason))
         figures = [
             rounded(getattr(row.figures.get(column.name), part, None), column).replace("−", "-")
             for column, part in fields
         ]
         standing = (own.rank, own.verdict) if own else ("", line.verdict)
-        writer.writerow([label, row.kind, method, *standing, *figures, reason])
-    return text.getvalue()
+        lines.append(csv_line([label, row.kind, method, *standing, *figures, reason]))
+    return "\n".join(lines) + "\n"
 
 
 def _parts(column: Column) -> tuple[str, ...]:
@@ -79,7 +67,7 @@ def _parts(column: Column) -> tuple[str, ...]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", _plain(text).translate(_TEX))  # two would become a dash
+    return re.sub(r"-(?=-)", "-{}", one_line(text).translate(_TEX))  # two would become a dash
 
 
 def _tex(comparison: Comparison) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""How long `audit desk` takes for many requests."""
