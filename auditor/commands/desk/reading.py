@@ -20,6 +20,7 @@ from auditor.report.sentences import headline
 from auditor.signing.keys import fingerprint, signers_in
 from auditor.signing.names import HTML, PDF, REPLY, REPORT, files_of
 from auditor.signing.verify import VerificationError, Verified, verify_folder
+from auditor.spec.policy import PolicySpec
 from auditor.verdict.policy import loosenings, settings_of
 
 WORST_FIRST: tuple[Standing, ...] = get_args(Standing)
@@ -31,6 +32,8 @@ class Trust:
 
     signers: Sequence[Path]
     officers: Sequence[Path]
+    policies: Sequence[PolicySpec] = ()
+    """Those that were agreed, although they are looser than the default."""
 
     def load(self) -> tuple[Certificates, Certificates]:
         signers, officers = (
@@ -59,6 +62,8 @@ class Audited:
     verdict: Verdict
     headline: str
     is_loose: bool
+    bar: str | None
+    """Why `audit verify` would release no model on it, even on a pass or a waiver."""
     ledger: LedgerHead | None
 
 
@@ -90,14 +95,14 @@ def read(folder: Path, kind: str, trust: Trust) -> list[Entry] | History | Unver
         if kind != REPORT:
             return verify_folder(History, folder, certificate).document
         verified = verify_folder(Report, folder, certificate)
-        report = _audited(folder, verified)
+        report = _audited(folder, verified, trust)
         refuse_future("The report", report.created)  # it would outrank every real one
     except VerificationError as error:
         return Unverified(folder, str(error), claims.references)
     return list(_entries(report, verified, officers))
 
 
-def _audited(folder: Path, verified: Verified[Report]) -> Audited:
+def _audited(folder: Path, verified: Verified[Report], trust: Trust) -> Audited:
     report = verified.report
     created, model = report.run.created, report.checkpoints["model"]
     forget = report.records.get("forget")
@@ -114,8 +119,20 @@ def _audited(folder: Path, verified: Verified[Report]) -> Audited:
         verdict=report.verdict,
         headline=headline(account_of(report)),
         is_loose=bool(loosenings(settings_of(report.policy))),
+        bar=_bar(report, trust),
         ledger=report.ledger,
     )
+
+
+def _bar(report: Report, trust: Trust) -> str | None:
+    policy = settings_of(report.policy)
+    if loosenings(policy) and policy not in trust.policies:
+        return "It settles nothing, because those rules were not named as agreed."
+    if policy.require_retests and report.ledger is None:
+        return (
+            "It settles nothing: its rules demand new tests of earlier requests, and it has none."
+        )
+    return None
 
 
 def _entries(
@@ -153,7 +170,9 @@ def _entries(
                 key=WORST_FIRST.index,
                 default="inconclusive",
             ),
-            has_passed=report.verdict == PASS and all(person.has_passed for person in people),
+            has_passed=report.verdict == PASS
+            and audited.bar is None
+            and all(person.has_passed for person in people),
             decisions=[
                 *(countersigned(found, verified, officers) for found in signatures),
                 *waived,

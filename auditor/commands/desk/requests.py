@@ -124,6 +124,8 @@ def _digest(entry: Entry) -> str:
 
 
 def _settled(entry: Entry, today: date) -> Settled:
+    if entry.report.bar:
+        return None
     kinds = {decision.kind for decision in entry.decisions if decision.counts(today)}
     if entry.has_passed and "Countersignature" in kinds:
         return "closed"

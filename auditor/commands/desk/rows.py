@@ -27,6 +27,7 @@ STATUSES: dict[Status, str] = {
     "closed": "Closed",
 }
 IN_DOUBT = "In doubt"
+_PASSED = ("group_passed", "cleared")
 
 
 class Link(NamedTuple):
@@ -127,10 +128,10 @@ class Rows:
             notes.insert(0, f"The report’s own verdict is “{verdict}”.")
             verdict, tone = IN_DOUBT, "inconclusive"
         whose = "This person" if entry.people == 1 else f"Worst of {entry.people:,} tested"
-        is_told = entry.people and not (is_doubted and entry.has_passed)
+        is_unsure = is_doubted or (report.verdict == PASS and report.bar is not None)
+        is_told = entry.people and not (is_unsure and entry.standing in _PASSED)
         # A draft that tells of a result which may no longer hold must not be at hand to be sent.
-        is_outdated = is_doubted or version.is_replaced
-        files = entry.files | ({} if is_outdated else entry.replies)
+        files = entry.files | ({} if is_unsure or version.has_successor else entry.replies)
         return Line(
             entry=entry,
             verdict=verdict,
@@ -170,11 +171,15 @@ def _notes(version: Version) -> Iterator[str]:
         yield "It counts until a later version is closed or waived."
     if entry.report.is_loose:
         yield "The rules for a pass were looser than usual."
+    if entry.report.bar and entry.report.verdict in (PASS, "inconclusive"):
+        yield entry.report.bar
     failed = (e.report.verdict not in (PASS, "inconclusive") for e in version.earlier)
     if entry.report.verdict in (PASS, "inconclusive") and any(failed):
         yield "This same version failed an earlier audit."
     if not (version.settled or version.is_replaced):
         if entry.has_passed:
             yield "It waits for an officer’s countersignature."
-        elif any(d.doubt is None and d.kind == "Countersignature" for d in entry.decisions):
+        elif entry.report.verdict != PASS and any(
+            d.doubt is None and d.kind == "Countersignature" for d in entry.decisions
+        ):
             yield "A countersignature closes a request only on a pass."

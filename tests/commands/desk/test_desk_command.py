@@ -6,11 +6,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from officer import built, case, letter_text, person, with_extracts
+from sample_report import sample_report
 from typer.testing import CliRunner
 
 from auditor.cli.main import app
 from auditor.commands.desk import run
 from auditor.commands.desk.reading import Trust
+from auditor.signing.publish import publish
 
 V1 = Path(__file__).parents[2] / "fixtures/v1"
 
@@ -33,12 +36,30 @@ def test_a_replaced_key_s_reports_verify_once_its_certificate_is_named(office):
     office.audit("a")
     office.audit("b", cases=["B"], identity=office.stranger, model="Unproven name")
     result = desk(office, office.root)
-    assert (result.exit_code, result.stdout) == (1, f"Wrote {office.page}: 1 request, 1 overdue.\n")
+    assert (result.exit_code, result.stdout) == (0, f"Wrote {office.page}: 1 request, 1 overdue.\n")
     assert "1 folder did not verify" in result.stderr
     assert "Unproven name" not in office.page.read_text()
     result = desk(office, office.root, "--cert", office.stranger.cert_path)
-    assert result.exit_code == 0
+    assert (result.exit_code, result.stderr) == (0, "")
     assert "Unproven name" in office.page.read_text()
+
+
+def test_a_looser_policy_settles_nothing_until_it_is_named(office, tmp_path):
+    def run_with(margin):
+        (tmp_path / "policy.yaml").write_text(f"margin: {margin}\n")
+        words = ["--officer", office.officer.cert_path, "--policy", tmp_path / "policy.yaml"]
+        return desk(office, office.root, *words)
+
+    loose = sample_report("inconclusive").policy.model_copy(update={"margin": 0.4})
+    (office.countersign(office.audit("a", policy=loose)) / "extract-row-1-reply.docx").touch()
+    office.waive(office.audit("b", "inconclusive", ["B"], policy=loose))
+    result = run_with(0.3)
+    assert "2 requests, 2 overdue" in result.stdout and "--policy" in result.stderr
+    (line,) = office.rows()[0].lines
+    assert (line.verdict, line.standing, line.links[-1].label) == ("In doubt", "", "Extract")
+    assert "1 waived, 1 closed" in run_with(0.4).stdout
+    assert "looser than usual" in office.page.read_text()
+    assert run_with("wide").exit_code == 2
 
 
 def test_links_are_followed_and_no_folder_is_read_twice(office, tmp_path):
@@ -115,3 +136,21 @@ def test_it_needs_neither_torch_nor_pango(office):
     call = [sys.executable, "-c", script, "desk", office.root, "--out", office.page, *words]
     done = subprocess.run(call, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == (f"Wrote {office.page}: 1 request, 1 closed.\nset()\n", "")
+
+
+@pytest.mark.slow
+def test_a_published_reply_is_linked_and_may_be_edited_or_deleted(office):
+    report = built("consistent_with_erasure", subjects=[person(case=case(language="de"))])
+    run_now = report.run.model_copy(update={"created": datetime.now(UTC)})
+    report = with_extracts(report).model_copy(update={"run": run_now})
+    publish(report, office.auditor, folder := office.root / "a")
+    office.countersign(folder)
+    reply = office.page.parent / office.rows()[0].lines[0].links[-1].path
+    assert "Ihr Antrag CASE-1" in letter_text(reply.read_bytes())
+    reply.write_bytes(b"edited")
+    (folder / f".~lock.{reply.name}#").touch()
+    shutil.copy(reply, folder / "extract-row-1-reply final.docx")
+    assert office.statuses() == [("CASE-1", "closed")]
+    reply.unlink()
+    (row,) = office.rows()
+    assert (row.status, row.lines[0].links[-1].label) == ("closed", "Extract")

@@ -103,6 +103,11 @@ def test_it_is_searched_filtered_exported_and_printed_by_keyboard(desk, office, 
 
 def test_it_fits_a_phone_says_when_it_is_stale_and_reads_without_scripts(desk, browse):
     page = browse(desk, PHONE, has_touch=True)
+    for key in ("Tab", "Tab", *"img"):
+        page.keyboard.press(key)
+    assert shown(page) == [MARKUP] and page.locator("main img").count() == 0
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     page.get_by_label("Model").select_option(label=MODEL)
     assert shown(page) == [FORMULA]
     page.get_by_text("Show all").tap()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import sample_ledger
+from sample_report import sample_report
 
 from auditor.commands.history.summary import summarise
 from auditor.signing.attestation import attest
@@ -18,6 +19,10 @@ CLOSED, OVERDUE, UNVERIFIED = ("A", "closed"), ("A", "overdue"), ("", "unverifie
 def spoil(folder):
     (folder / "report.html").write_text("Passed")
     return folder
+
+
+def trail(pdf):
+    pdf.write_bytes(pdf.read_bytes() + b"1 0 obj <</Officer (\nstartxref\n7\n%%EOF\n")
 
 
 def test_overdue_requests_come_first_and_the_due_day_is_not_overdue(office):
@@ -140,6 +145,22 @@ def test_a_failed_version_counts_until_a_later_one_is_closed_and_stays_in_sight(
     assert office.statuses() == [OVERDUE]
 
 
+def test_an_earlier_version_s_reply_is_not_at_hand_once_a_later_one_has_failed(office):
+    for folder in (office.audit("first"), office.audit("second", FAIL, version="2")):
+        (folder / "extract-row-1-reply.docx").touch()
+    links = [link.path for line in office.rows()[0].lines for link in line.links]
+    assert [path for path in links if "reply" in path] == [
+        "reports/second/extract-row-1-reply.docx"
+    ]
+
+
+def test_a_pass_without_the_re_tests_that_its_policy_demands_closes_nothing(office):
+    policy = sample_report(PASS).policy.model_copy(update={"require_retests": True})
+    office.countersign(office.audit("a", policy=policy))
+    (row,) = office.rows()
+    assert (row.status, row.lines[0].verdict) == ("overdue", "In doubt")
+
+
 def test_two_organisations_may_use_one_reference(office):
     office.audit("a", FAIL, request={"controller": "North Ltd"})
     office.countersign(office.audit("b", request={"controller": "South Ltd"}))
@@ -163,6 +184,7 @@ NEWEST = {
     "another key": lambda office: office.audit("b", identity=office.stranger),
     "from the future": lambda o: o.audit("b", created=datetime.now(UTC) + timedelta(days=1)),
     "unreadable": lambda office: (office.audit("a", FAIL) / "report.json").write_bytes(b"\xff"),
+    "with bytes after its PDF": lambda office: trail(office.audit("b") / "report.pdf"),
     "without its JSON": lambda office: (office.audit("a", FAIL) / "report.json").unlink(),
     "unattested": lambda office: (office.audit("b", FAIL) / "attestation.json").unlink(),
     "never written": lambda office: keep_earlier(office.root / "a"),
