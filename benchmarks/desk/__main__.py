@@ -1,10 +1,11 @@
-"""Time `audit desk` on one signed report, with its PDF and its extract, for each request.
+"""Time `audit desk` on signed reports with their PDFs, and an extract for each request.
 
-python -m benchmarks.desk DIR REPORT_JSON [--requests 1000]
+python -m benchmarks.desk DIR REPORT_JSON [--reports 1000] [--people 1]
 
-Laying out a thousand PDFs would take an hour. So the given report is laid out once, for its first
-person. Each request gets that PDF with its own report.json attached, and its own signature and
-attestation. The verifier reads no page, so it has the same work as with separate audits.
+Laying out a thousand PDFs would take an hour. So the given report is laid out once, with copies of
+its first person. Each report gets that PDF with its own report.json attached, and its own
+signature and attestation. The verifier reads no page, so it has the same work as with separate
+audits.
 
 The desk is timed twice: as the audits leave the folders, and with every report countersigned.
 """
@@ -38,14 +39,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DIR", help="A new folder.")
     parser.add_argument("report", type=Path, metavar="REPORT_JSON")
-    parser.add_argument("--requests", type=int, default=1000)
+    parser.add_argument("--reports", type=int, default=1000)
+    parser.add_argument("--people", type=int, default=1, help="Requests in each report.")
     given = parser.parse_args()
     auditor, officer = (_identity(given.folder / name) for name in ("auditor", "officer"))
     report, reports = (
         Report.model_validate_json(given.report.read_bytes()),
         given.folder / "reports",
     )
-    _build(report, auditor, reports, given.requests)
+    _build(report, auditor, reports, given.reports, given.people)
     words = ["desk", reports, "--out", given.folder / "desk.html"]
     words += ["--cert", auditor.cert_path, "--officer", officer.cert_path]
     _time("As audited", words)
@@ -59,29 +61,35 @@ def _identity(folder: Path) -> Identity:
     return load_identity(folder / "key.pem", folder / "cert.pem")
 
 
-def _build(report: Report, identity: Identity, reports: Path, requests: int) -> None:
-    person = report.subjects[0]
-    extract = Extract(name=extract_name(person.rows[0]), rows=person.rows)
-    report = report.model_copy(update={"signer": identity.signer, "extracts": [extract]})
-    alone = report.model_copy(update={"subjects": [person]})
-    laid_out = render_pdf(alone, b"{}")
-    shared = {
-        HTML: render_html(alone).encode(),
-        f"{extract.name}.html": render_extract(report, extract, paged=False).encode(),
-        f"{extract.name}.pdf": sign_pdf(render_extract_pdf(report, extract), identity),
-    }
-    sizes = len(laid_out) // 1000, len(shared[f"{extract.name}.pdf"]) // 1000
-    print(f"{requests} reports, each with PDFs of {sizes[0]} and {sizes[1]} kB")
-    for number in range(requests):
+def _build(report: Report, identity: Identity, folder: Path, reports: int, people: int) -> None:
+    subjects = [report.subjects[0].model_copy(update={"rows": [n + 1]}) for n in range(people)]
+    extracts = [Extract(name=extract_name(one.rows[0]), rows=one.rows) for one in subjects]
+    changes = {"signer": identity.signer, "subjects": subjects, "extracts": extracts}
+    report = report.model_copy(update=changes)
+    laid_out = render_pdf(report, b"{}")
+    page = render_extract(report, extracts[0], paged=False).encode()
+    signed = sign_pdf(render_extract_pdf(report, extracts[0]), identity)
+    shared = {HTML: render_html(report).encode()}
+    for extract in extracts:
+        shared |= {f"{extract.name}.html": page, f"{extract.name}.pdf": signed}
+    print(
+        f"{reports * people} requests in {reports} reports of {len(laid_out) // 1000} kB, "
+        f"with extracts of {len(signed) // 1000} kB"
+    )
+    for number in range(reports):
         due = date.today() + timedelta(days=number % 60 - 30)
-        case = Case(reference=f"EXAMPLE-{number:04}", received=due - timedelta(days=30), due=due)
-        own = alone.model_copy(update={"subjects": [person.model_copy(update={"case": case})]})
+        cases = (
+            Case(reference=f"EXAMPLE-{number:04}-{n}", received=due - timedelta(days=30), due=due)
+            for n in range(people)
+        )
+        named = [s.model_copy(update={"case": c}) for s, c in zip(subjects, cases, strict=True)]
+        own = report.model_copy(update={"subjects": named})
         content = own.model_dump_json(indent=2).encode()
         files = {JSON: content, PDF: sign_pdf(_attached(laid_out, content), identity), **shared}
         files[ATTESTATION] = attest(own, files, identity)
-        (reports / case.reference).mkdir(parents=True)
+        (out := folder / f"{number:04}").mkdir(parents=True)
         for name, written in files.items():
-            (reports / case.reference / name).write_bytes(written)
+            (out / name).write_bytes(written)
 
 
 def _attached(pdf: bytes, content: bytes) -> bytes:
