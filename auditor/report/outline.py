@@ -22,10 +22,10 @@ _ATTACKS: dict[str, tuple[str, str | None]] = {
     "Exfiltration": ("Getting the model to hand data over by questioning it.", "exfiltration"),
     "Regurgitation": ("The model repeating training text word for word.", "regurgitation"),
     "Model inversion": ("Computing likely inputs backwards from outputs.", "inversion"),
-    "Reconstruction": ("Rebuilding training data from a model’s weights.", "reconstruction"),
+    "Reconstruction": ("Rebuilding training data from a model’s files.", "reconstruction"),
 }
 _OF_CLASSIFIERS: dict[str, tuple[str, str | None]] = {
-    "Attribute inference": ("Working out the label of a known input.", "recoverability"),
+    "Attribute inference": ("Working out the category of a known input.", "recoverability"),
     "Exfiltration": ("Getting the model to hand its training inputs over.", None),
     "Regurgitation": ("The model repeating a training input.", None),
     **{name: (_ATTACKS[name][0], None) for name in ("Model inversion", "Reconstruction")},

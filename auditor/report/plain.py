@@ -56,7 +56,7 @@ FINDINGS = {
 }
 
 _FAIR_MODEL = "Supply a comparison model that was trained separately and never saw these records."
-_MORE = "Supply more test data, as section 2 sets out."
+_MORE = "Supply more test data."
 _REALLY = "Check that these records were really removed."
 _OWN_FILES = "Audit the model’s own files."
 _FEW_OTHERS = Limit(

@@ -1,6 +1,6 @@
 """Page one's picture: what is left in each family, from "never trained" to "nothing removed"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -62,10 +62,17 @@ def _rows(report: Report) -> list[_Row]:
     direct = outline.direct_answer(report)
     status = statuses[result_of(direct, margin) if direct else "not_run"]
     question = "Do its answers show it?" if report.classifier else "Does it answer if asked?"
+    last, account = row(question, status, direct, contrast=True), account_of(report)
+    # A few people give no estimate, but what the model states was counted all the same.
+    if last.residual is None and (said := account.stated) and not report.classifier:
+        is_silent = not said.given and direct is not None and direct.status == "undetermined"
+        status = "None stated" if is_silent else status
+        last = replace(last, status=status, figures=sentences.out_of(said))
     # One value that cannot be guessed is a finding, although the count of all of them is not.
-    if report.verdict == "not_forgotten" and not (direct and direct.status == "finding"):
-        status = "Finding (other check)" if account_of(report).is_found else status
-    return [*rows, row(question, status, direct, contrast=True)]
+    is_spoken = report.verdict == "not_forgotten" and account.is_found
+    if is_spoken and not (direct and direct.status == "finding"):
+        last = replace(last, status="Finding (other check)")
+    return [*rows, last]
 
 
 def _draw_scale(axes: Axes, rows: list[_Row], margin: float, narrow: bool) -> None:

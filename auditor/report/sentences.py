@@ -167,7 +167,7 @@ def stated(account: Account) -> Figure:
     elif said.given and said.guessed is not None:
         parts.append(f"Guessing would give about {said.guessed:.1f}.")
     if said.is_excess and account.setting.verdict == PASS:
-        parts.append("No test tells the difference from luck.")
+        parts.append("The tests cannot tell that apart from luck.")
     return Figure(out_of(said), " ".join(parts))
 
 
@@ -192,7 +192,7 @@ def recovered(account: Account) -> str:
     assert account.recovered is not None
     text = remainder.recovered(account.recovered)
     is_luck = account.recovered.given and account.setting.verdict == PASS
-    return f"{text} No test tells that from guessing." if is_luck else text
+    return f"{text} The tests cannot tell that apart from guessing." if is_luck else text
 
 
 def required(policy: Policy) -> str:
@@ -212,7 +212,7 @@ def left(residual: float | None, low: float | None, high: float | None, margin: 
     if residual is None:
         return "no estimate"
     bottom, top = -math.inf if low is None else low, math.inf if high is None else high
-    if top < 0 and bottom < -margin:
+    if top < -margin:
         return "avoids the true answer"
     if bottom >= 1:
         return "all of it"
@@ -222,6 +222,11 @@ def left(residual: float | None, low: float | None, high: float | None, margin: 
         return "may avoid the true answer"
     estimate, least, most = (round(100 * min(max(x, 0), 1), 6) for x in (residual, bottom, top))
     return f"{estimate:.0f}% ({math.floor(least)}% to {math.ceil(most)}%)"
+
+
+def recognised(person: Person) -> str:
+    """One person's range often lies below 0 by chance, so only a flag makes that avoidance."""
+    return left(*person.left, person.setting.margin if person.standing == "flagged" else math.inf)
 
 
 def of_person(person: Person) -> Figure:

@@ -211,8 +211,10 @@ def _unclear(outcome: Outcome, results: Results, step: str | None) -> Reason:
             text=f"{check.title}: {outcome.note}",
             remedy=results.wording.unclear_remedy,
         )
-    text = f"More than the margin of {margin:g} may be left. {check.title}"
-    text = with_residual(text, **outcome.figures)
+    text, high = f"More than the margin of {margin:g} may be left.", outcome.figures["high"]
+    if high is not None and high <= margin:
+        text = f"The model may avoid the data by more than the margin of {margin:g}."
+    text = with_residual(f"{text} {check.title}", **outcome.figures)
     if found.interval is None:
         return Reason(code=code, text=text, remedy="Give more forget and holdout records.")
     return Reason(code=code, text=text, remedy=step)

@@ -53,6 +53,15 @@ def test_what_the_model_states_or_recites_is_not_called_hidden(verdict, model, s
     assert says in page_one(built(verdict, beyond, disclosure=disclosed(model, 0), risk=risk))
 
 
+@pytest.mark.parametrize(
+    ("model", "says"), [(0, "None stated, 0 of 7"), (1, "Not settled, 1 of 7")]
+)
+def test_the_picture_gives_the_count_of_answers_where_it_has_no_estimate(model, says):
+    none = {"status": "undetermined", "residual": None, "low": None, "high": None}
+    report = built("suppressed", {"direct_answer": none}, disclosure=disclosed(model, 1))
+    assert f"Does it answer if asked? {says} values" in page_one(report)
+
+
 def test_a_reference_that_knows_the_data_excuses_nothing():
     unfit = [s.Reason(code="reference_knows", text="")]
     text = page_one(built("suppressed", disclosure=disclosed(7, 7), obstacles=unfit))
@@ -175,6 +184,7 @@ def test_no_figure_on_page_one_lies_off_its_scale():
     [
         ((-0.01, -0.06, 0.031), "0% (0% to 4%)"),
         ((-0.9, -1.2, -0.6), "avoids the true answer"),
+        ((-0.4, -0.8, -0.03), "may avoid the true answer"),
         ((-0.1, -0.3, 0.1), "may avoid the true answer"),
         ((116.0, 2.0, None), "all of it"),
         ((0.5, None, None), "anything from none to all"),
@@ -182,6 +192,13 @@ def test_no_figure_on_page_one_lies_off_its_scale():
 )
 def test_what_is_left_is_told_within_the_scale(figures, words):
     assert left(*figures, 0.2) == words
+
+
+def test_only_a_flagged_person_is_said_to_be_avoided():
+    below = {"residual": -0.6, "low": -0.9, "high": -0.3}
+    assert "avoid" not in extract_of(built(PASS, subjects=[person(**below), person(7)])).lower()
+    flagged = built("suppressed", subjects=[person(1, "flagged", **below)])
+    assert "Avoids the true answer" in extract_of(flagged)
 
 
 def test_a_sub_class_pass_states_its_weaker_tests_and_no_measured_false_alarm_rate():

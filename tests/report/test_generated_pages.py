@@ -92,6 +92,11 @@ def of_page_one(report, text):
         status, shown = re.search(rf"{question} ([^,]+), ([^.]+)\.", text).groups()
         if status in ("Clear", "Not settled"):
             yield f"{check.family} is not beyond the margin", (check.low or 0) <= margin
+        if shown.startswith("avoids"):
+            yield f"{check.family} is avoided", check.high < -margin
+        for obstacle in (o for o in report.obstacles if f" {check.title}: residual" in o.text):
+            is_above = check.high is None or check.high > margin
+            yield "the side that is open", ("may be left" in obstacle.text) == is_above
         if status == "Clear":
             yield f"{check.family} is clear", check.status == "clear"
         if ends := re.search(r"\((\d+)% to (\d+)%\)", shown):
@@ -107,6 +112,7 @@ def of_an_extract(report, own, text):
         "Cleared|both for your records alone": passed and own.status == "cleared",
         "traces of your data": own.status == "flagged" or len(report.subjects) == 1,
         "could not tell whether|too limited": is_quiet and not passed,
+        "[Aa]void": own.status == "flagged" or len(report.subjects) == 1,
         "did not pass": bool(report.findings),
         "signs that the model": is_beyond or (own.disclosed > 0 and bool(report.findings)),
         "apart from guessing": is_quiet and not report.findings,

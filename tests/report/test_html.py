@@ -138,7 +138,7 @@ def test_inversion_and_reconstruction_are_never_tested():
     text = sample("suppressed").text("attacks")
     assert text.count("Tested Finding") == 4
     assert "from outputs. Not tested" in text
-    assert "weights. Not tested" in text
+    assert "files. Not tested" in text
 
 
 def test_the_picture_follows_whichever_check_decides():

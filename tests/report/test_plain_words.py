@@ -93,7 +93,9 @@ def test_the_engineers_words_stay_off_the_officers_pages(kind):
     text = sections(report)
     for page in (text["summary"], text["request"], text["scope"], extract_of(report)):
         assert JARGON.findall(page) == []
-    assert "--" not in text["attacks"]
+    # The Opinion's own names for its classes of attack stay.
+    assert JARGON.findall(re.sub(r"(?i)\w+ inference|\bclass(es)?\b", "", text["attacks"])) == []
+    assert "Membership inference: Exposure; " in text["checks"]
     assert re.search("Privacy officer: Keep .* Engineer: Choose the standard", text["summary"])
     for words in (*TECHNICAL.values(), "before fine-tuning"):
         assert words in text["findings"]
