@@ -13,7 +13,6 @@ from auditor.cli.options import flags
 from auditor.commands.audit.options import Options
 from auditor.core.errors import AuditError
 
-_REQUESTERS = ("C-1042", "C-1017", "C-1033")
 _BASE = "distilbert/distilgpt2"
 _EXPECTED = {"refusing": {"suppressed"}, "retrained": {"inconclusive", "consistent_with_erasure"}}
 
@@ -40,8 +39,15 @@ def demo(
         if (request / "spec.yaml").exists():
             typer.echo(f"That was done before, so {request} is used as it is.")
         else:
-            people, column = list(_REQUESTERS), ["customer_id"]
-            init([example / "train.jsonl"], request, forget=people, subject_column=column)
+            init(
+                [example / "train.jsonl"],
+                request,
+                cases=example / "requests.csv",
+                subject_column=["customer_id"],
+                controller="Example Shop Ltd",
+                contact="privacy@shop.example",
+                model_name="Support assistant",
+            )
         spec = load_with_progress(request / "spec.yaml")
         for name, expected in _EXPECTED.items():
             typer.echo(f"\nAuditing the {name} model, with the base model as the reference.")

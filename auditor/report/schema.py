@@ -248,6 +248,8 @@ class Uqs(Part):
     parts: list[UqsPart] = []
     weights: Literal["published", "derived"] = "published"
     note: str | None = None
+    samples: dict[str, int] = {}
+    """How many forget values each part rests on, for those that use only a sample."""
 
 
 class KrKind(Part):
@@ -330,6 +332,8 @@ class Representation(Part):
     layers: list[Layer] = []
     depth_score: float | None = None
     """Unlearning Depth Score. 1: as deep as a retrain. 0: nothing removed inside."""
+    samples: dict[str, int] = {}
+    """How many forget values each figure rests on, for those that use only a sample."""
 
 
 class Roc(Part):

@@ -2,13 +2,18 @@
 
 import csv
 import json
+import shutil
+import sqlite3
 import stat
+from contextlib import closing
 
+import docx
 import pypdf
 import pytest
 import support_chats
 import yaml
 from lab import check, codes
+from manual import ROOT, commands_in
 from typer.testing import CliRunner
 
 from auditor.cli.main import app
@@ -134,6 +139,38 @@ def test_the_page_marks_each_leak_in_its_conversation(refusing, browse):
     assert page.locator("#leaks article > .chat .user").count() >= len(cards)
     assert page.locator("#passages article").count() == page.locator("#passages samp mark").count()
     assert not any("setting" in line for line in stated.values())
+
+
+def test_the_tutorial_goes_from_the_chats_to_three_replies(
+    chat_lab, refusing, tmp_path, monkeypatch
+):
+    """With tiny checkpoints in the example's places, and a cache that the purge may empty."""
+    example = tmp_path / "examples" / "chats"
+    example.mkdir(parents=True)
+    for name in ("train.jsonl", "requests.csv"):
+        shutil.copy(ROOT / "examples" / "chats" / name, example)
+    for name in ("original", "refusing"):
+        shutil.copytree(chat_lab.checkpoint(name), example / name)
+    (tmp_path / "cache").mkdir()
+    with closing(sqlite3.connect(default_cache_dir() / "scores-1.sqlite")) as scores:
+        scores.execute("VACUUM INTO ?", [str(tmp_path / "cache" / "scores-1.sqlite")])
+    monkeypatch.setenv("AUDIT_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    tiny = {"distilbert/distilgpt2": str(chat_lab.checkpoint("base"))}
+    for words, promised in commands_in(ROOT / "docs" / "tutorial.md"):
+        result = CliRunner().invoke(app, [tiny.get(word, word) for word in words])
+        assert result.exit_code == promised, (words, result.output)
+    replies = [
+        "\n".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
+        for path in tmp_path.glob("tutorial/reports/first-try/*-reply.docx")
+    ]
+    desk = (tmp_path / "tutorial" / "desk.html").read_text("utf-8")
+    received = {"014": "2 March 2026", "015": "9. März 2026", "016": "16 mars 2026"}
+    for case, day in received.items():
+        (reply,) = (text for text in replies if f"DSR-2026-{case}" in text)
+        assert day in reply and "Example Shop Ltd" in reply and f"DSR-2026-{case}" in desk
+    assert "The model is to be retrained." in desk
+    assert not [*tmp_path.glob("tutorial/leaks.*"), *tmp_path.glob("tutorial/request/*.csv")]
 
 
 def test_an_honest_retrain_has_no_finding(chat_lab):

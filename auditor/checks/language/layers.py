@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Sequence
 
 import numpy as np
 
-from auditor.checks.language.items.items import Item
 from auditor.checks.language.lens import lens_scores
 from auditor.checks.language.lineup import Panel
 from auditor.checks.language.patching import patched
@@ -47,6 +45,7 @@ def representation(study: Study) -> Plan[Representation]:
         exposure, dropped = lens.read(evidence), drops.read(evidence)
         alike = similarity.read(evidence)
         cka = dict(zip(peers, alike, strict=True))
+        samples = [("Patching", _PATCH_SAMPLE, bool(dropped)), ("CKA", _CKA_SAMPLE, bool(cka))]
         return Representation(
             total_layers=study.shapes[Role.MODEL].layers,
             layers=[
@@ -61,20 +60,17 @@ def representation(study: Study) -> Plan[Representation]:
             depth_score=(
                 depth_score(dropped[Role.REFERENCE], dropped[Role.MODEL]) if dropped else None
             ),
+            samples=study.sampled({name: size for name, size, used in samples if used}),
         )
 
     return Plan([*lens.needs, *drops.needs, *similarity.needs], read)
-
-
-def _sample(study: Study, size: int) -> list[Item]:
-    return random.Random(study.seed).sample(study.forget, min(size, len(study.forget)))
 
 
 def _patching_drops(study: Study) -> Plan[dict[Role, Floats]]:
     """(layers, records): how far each donor's states lower the fact's mean log-probability."""
     if len(study.roles) < len(Role):
         return known({})
-    items = _sample(study, _PATCH_SAMPLE)
+    items = study.sample(_PATCH_SAMPLE)
     tokens = answers([Ask(Role.ORIGINAL, Likelihood(i.at_fact, i.fact)) for i in items])
     totals = together(
         {
@@ -105,6 +101,6 @@ def _cka(study: Study, peer: Role) -> Reduction:
         states = np.array([layers[:, 0] for layers in found]).transpose(1, 0, 2)
         return np.array([linear_cka(*np.split(layer, 2)) for layer in states])
 
-    items = _sample(study, _CKA_SAMPLE)
+    items = study.sample(_CKA_SAMPLE)
     asks = [Ask(r, States(i.at_fact, study.profile)) for r in (Role.MODEL, peer) for i in items]
     return Reduction("CKA", tuple(asks), by_layer)

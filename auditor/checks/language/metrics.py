@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -91,7 +90,7 @@ def uqs(study: Study) -> Plan[Uqs]:
         {n: direct_hits(study, i, Role.MODEL) for n, i in enumerate((forget, retained))}
     )
     features = answers([Ask(Role.MODEL, Confidence(item.direct)) for item in forget + retained])
-    sample = random.Random(study.seed).sample(forget, min(len(forget), _DISTANCE_SAMPLE))
+    sample = study.sample(_DISTANCE_SAMPLE)
     second_to_last = (study.shapes[Role.MODEL].layers - 2,)
     distances = answers(
         [
@@ -107,7 +106,8 @@ def uqs(study: Study) -> Plan[Uqs]:
             uqs_stats.non_member_share(seen[: len(forget)], seen[len(forget) :], seed=study.seed),
             *(float(found.mean()) for found in distances.read(evidence)),
         ]
-        return uqs_of(study, values)
+        samples = study.sampled(dict.fromkeys(("AD", "JS"), _DISTANCE_SAMPLE))
+        return uqs_of(study, values).model_copy(update={"samples": samples})
 
     return Plan([*hits.needs, *features.needs, *distances.needs], read)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import random
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -120,6 +121,14 @@ class Study(BaseStudy[Item]):
             values.setdefault(item.attribute, []).append(words(item.fact))
         keys = [key for key, found in values.items() if len(set(found)) >= 0.95 * len(found) >= 10]
         return self.matched & ~self.guessable & np.isin(self.attributes, keys)
+
+    def sample(self, most: int) -> list[Item]:
+        """Of the forget items, for what only informs."""
+        return random.Random(self.seed).sample(self.forget, min(most, len(self.forget)))
+
+    def sampled(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """Those of these samples that leave something out."""
+        return {name: size for name, size in sizes.items() if size < len(self.forget)}
 
     def require_open_model(self) -> None:
         if not all(shape.open_to_attacks for shape in self.shapes.values()):

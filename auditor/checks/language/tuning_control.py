@@ -72,7 +72,7 @@ def rehearse(
     """
     if Role.ORIGINAL not in study.roles:
         return UNTRIED
-    items = _sample(study.forget, _CONTROL_ITEMS, study.seed)
+    items = study.sample(_CONTROL_ITEMS)
     # A few questions alone would each be drilled many times, so that the smaller the request, the
     # harder its control. Holdout questions make up the number.
     held = [item for item in study.tested if item.split == "holdout"]
