@@ -9,6 +9,7 @@ from lab import QUICK, check, codes
 
 import auditor
 from auditor.core.resources import default_cache_dir
+from auditor.report.html import render_html
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +49,11 @@ def test_every_published_figure_is_reported(refusing):
     assert 0 <= refusing.representation.depth_score < 0.5
     assert {curve.role: curve.auc for curve in refusing.roc}["original"] > 0.9
     assert set(refusing.representation.layers[-1].cka) == {"original", "reference"}
+
+
+def test_a_figure_from_a_sample_says_so(refusing):
+    assert (refusing.representation.samples, refusing.uqs.samples) == ({"Patching": 64}, {})
+    assert "Patching uses a random sample of 64 values." in render_html(refusing)
 
 
 def test_the_request_is_kept_as_typed_and_is_due_in_a_month(refusing):
