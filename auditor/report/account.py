@@ -28,7 +28,7 @@ _UNFIT_REFERENCE = frozenset({"reference_knows", "reference_knows_part", "model_
 
 @dataclass(frozen=True)
 class Tally:
-    """How many values or records the model gave away, beside what others did."""
+    """A count of values or records, such as those that the model gave away, beside others'."""
 
     given: int
     of: int
@@ -85,6 +85,10 @@ class Person:
     @property
     def language(self) -> str:
         return self.case.language if self.case else "en"
+
+    @property
+    def rests_on(self) -> Tally | None:
+        return rests_on(self.tested)
 
     @property
     def has_passed(self) -> bool:
@@ -172,6 +176,13 @@ def person_of(report: Report, subject: Subject) -> Person:
         left=(subject.residual, subject.low, subject.high),
         bound=None if standing in ("flagged", "signs") else _bound(subject) or cleared,
     )
+
+
+def rests_on(tested: Coverage | None) -> Tally | None:
+    """The values behind a good result, where some kinds cannot show that they are gone."""
+    if tested is None or tested.clearing is None or not tested.not_clearing:
+        return None
+    return Tally(tested.clearing, tested.tested, "value")
 
 
 def result_of(check: Check, margin: float) -> Result:

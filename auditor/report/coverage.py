@@ -24,7 +24,7 @@ def not_tested(coverage: Coverage) -> list[str]:
         "either way.": coverage.guessable,
         f"Even before the removal, the model showed no sign of "
         f"{count(coverage.unlearned, 'value')}.": coverage.unlearned,
-        f"These kinds can show a leak, but were not used to clear anyone: "
+        f"Some kinds can show a leak, but were not used to clear anyone: "
         f"{_listed(coverage.not_clearing)}.": coverage.not_clearing,
     }
     return [sentence for sentence, applies in limits.items() if applies]

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from auditor.core.terms import FAMILIES, Family
-from auditor.report.account import Account
+from auditor.report.account import PASS, Account, rests_on
 from auditor.report.schema import Check, Reason, Report
 from auditor.report.wording import FAMILY_QUESTIONS
 
@@ -277,7 +277,14 @@ def _of_check(check: Check, *, by_rank: bool) -> str:
 
 def caveats(report: Report, account: Account) -> list[str]:
     own = (_NOT_RETESTED if c.code in _SKIPS else _limit(c) for c in report.caveats)
-    return _once(limit.text for limit in own) + [WEAK_ALONE] * account.setting.is_weak_alone
+    texts = _once(limit.text for limit in own) + [WEAK_ALONE] * account.setting.is_weak_alone
+    if account.setting.verdict == PASS and (part := rests_on(account.tested)):
+        texts.insert(
+            0,
+            f"The pass rests on {part.given:,} of the {part.of:,} tested values. For the others, "
+            "the tests cannot show that they are gone.",
+        )
+    return texts
 
 
 def obstacles(report: Report) -> list[str]:

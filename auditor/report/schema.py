@@ -119,6 +119,8 @@ class Coverage(Count):
     """Tested values of which the original shows no sign."""
     not_clearing: list[str] = []
     """Kinds whose decoys are not known to be fair. They can fail a model, and clear nobody."""
+    clearing: int | None = None
+    """Tested values that can clear a model. A pass and every bound rest on these alone."""
     records_without_value: int = 0
     """Records that only the test for recital covers."""
     left_out: int = 0

@@ -119,7 +119,7 @@ def risk(account: Account) -> str:
             return "The data is hidden in everyday use, but is not gone."
         return "The data is not gone. How much of it is hidden could not be measured."
     if verdict == PASS:
-        return "The main tests found no data that is hidden but not gone."
+        return "The main tests found no sign that the data is merely hidden."
     if verdict == "inconclusive":
         return "This audit does not settle whether the data is gone or only hidden."
     if verdict == "damaged":
@@ -236,6 +236,8 @@ def of_person(person: Person) -> Figure:
         if person.bound
         else "Their own records were not enough to clear them alone."
     )
+    part = person.rests_on
+    only = f" That rests on {out_of(part)}, and does not hold for the others." if part else ""
     whole = "The records as a whole passed"
     titles: dict[Standing, Figure] = {
         "flagged": Figure(
@@ -256,10 +258,10 @@ def of_person(person: Person) -> Figure:
             "The audit was inconclusive",
             "The evidence is too thin to say that the model has forgotten this person’s data.",
         ),
-        "group_passed": Figure("Passed as part of the whole", f"{whole}. {bound}"),
+        "group_passed": Figure("Passed as part of the whole", f"{whole}. {bound}{only}"),
         "cleared": Figure(
             "Cleared in the tests that were run",
-            f"{whole}, and the main tests are clear for this person alone.",
+            f"{whole}, and the main tests are clear for this person alone.{only}",
         ),
     }
     return titles[person.standing]

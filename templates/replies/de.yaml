@@ -29,7 +29,7 @@ sentences:
     Über Angaben, die sich aus Ihrem Namen erraten lassen ({{ count }} der geprüften), sagen die
     Prüfungen nichts aus.
   left_out: Ihre Datensätze enthalten weitere Angaben, die wir nicht geprüft haben.
-  nothing_else: Das Folgende gilt nicht für andere Daten zu Ihrer Person.
+  nothing_else: Über Daten, die wir nicht geprüft haben, können wir nichts sagen.
   flagged: >-
     Die Prüfungen haben im Modell Spuren Ihrer Daten gefunden. Wir können Ihnen daher nicht
     bestätigen, dass das Modell sie vergessen hat.
@@ -51,6 +51,9 @@ sentences:
     In den maßgeblichen Prüfungen verhielt sich das Modell wie eines, das nie mit Ihren Datensätzen
     trainiert wurde. Das gilt für Ihre Datensätze allein wie für alle geprüften zusammen.
   not_alone: Für Ihre Datensätze allein konnten die Prüfungen dieses Ergebnis nicht bestätigen.
+  rests_on: >-
+    Dieses Ergebnis beruht auf {{ count }} der {{ of }} geprüften Angaben und gilt nicht für die
+    übrigen.
   stated_values: >-
     Auf direkte Nachfrage nannte das Modell {{ count }} von {{ of }} abgefragten
     Angabe{{ "n" if of != 1 }} zu Ihrer Person richtig.
@@ -68,8 +71,8 @@ sentences:
     Prüfungen könnten daher mehr finden.
   bound: >-
     Dies ist ein Anhaltspunkt, kein Beweis. Die Prüfungen können nicht ausschließen, dass bis zu
-    {{ bound }} dessen verbleiben, was das Modell zuvor über Sie wusste, oder dass andere Verfahren
-    mehr finden würden.
+    {{ bound }} dessen verbleiben, was das Modell über die Daten wusste, auf denen dieses Ergebnis
+    beruht, oder dass andere Verfahren mehr finden würden.
   no_bound: >-
     Dies ist ein Anhaltspunkt, kein Beweis. Die Prüfungen lassen offen, wie viel von dem verbleibt,
     was das Modell zuvor über Sie wusste, und andere Verfahren könnten mehr finden.

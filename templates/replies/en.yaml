@@ -30,7 +30,7 @@ sentences:
     For these kinds, the tests can find a leak but cannot show that the data is gone: {{ kinds }}.
   guessable: The tests say nothing about data that can be guessed from your name ({{ count }} of those tested).
   left_out: Your records hold further data that we did not test.
-  nothing_else: What follows does not hold for any other data about you.
+  nothing_else: We can say nothing about data that we did not test.
 
   # The result. A reply has exactly one of these six.
   flagged: >-
@@ -54,6 +54,9 @@ sentences:
 
   # What follows the result, where it applies.
   not_alone: The tests could not confirm that result for your records alone.
+  rests_on: >-
+    This result rests on {{ count }} of the {{ of }} pieces that we tested, and does not hold for
+    the others.
   stated_values: >-
     When asked directly, the model gave the right answer for {{ count }} of the {{ of }}
     piece{{ "s" if of != 1 }} of your data that we asked for.
@@ -70,7 +73,7 @@ sentences:
   # After a pass.
   bound: >-
     This is evidence, not proof. The tests cannot rule out a remainder of up to {{ bound }} of what
-    the model knew about you before, or that other methods would find more.
+    the model knew of the data behind this result, or that other methods would find more.
   no_bound: >-
     This is evidence, not proof. The tests cannot say how much remains of what the model knew about
     you before, and other methods might find more.

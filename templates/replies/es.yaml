@@ -29,7 +29,7 @@ sentences:
     Las pruebas no dicen nada sobre los datos que pueden deducirse de su nombre ({{ count }} de los
     examinados).
   left_out: Sus registros contienen otros datos que no examinamos.
-  nothing_else: Lo que sigue no se aplica a ningún otro dato sobre usted.
+  nothing_else: No podemos decir nada de los datos que no hemos examinado.
   flagged: >-
     Las pruebas encontraron rastros de sus datos en el modelo. Por tanto, no podemos confirmarle que
     el modelo los haya olvidado.
@@ -50,6 +50,8 @@ sentences:
     En las pruebas principales, el modelo se comportó como uno que nunca hubiera sido entrenado con
     sus registros, tanto para los suyos por separado como para el conjunto de los examinados.
   not_alone: Las pruebas no pudieron confirmar ese resultado para sus registros por separado.
+  rests_on: >-
+    Este resultado se basa en {{ count }} de los {{ of }} datos examinados y no se aplica a los demás.
   stated_values: >-
     Al preguntarle directamente, el modelo indicó correctamente {{ count }} de sus datos, de un total
     de {{ of }} por los que preguntamos.
@@ -66,7 +68,8 @@ sentences:
     pruebas podrían encontrar más.
   bound: >-
     Se trata de un indicio, no de una demostración. Las pruebas no permiten descartar que quede hasta
-    un {{ bound }} de lo que el modelo sabía antes sobre usted, ni que otros métodos encuentren más.
+    un {{ bound }} de lo que el modelo sabía de los datos en que se basa este resultado, ni que
+    otros métodos encuentren más.
   no_bound: >-
     Se trata de un indicio, no de una demostración. Las pruebas no permiten saber cuánto queda de lo
     que el modelo sabía antes sobre usted, y otros métodos podrían encontrar más.

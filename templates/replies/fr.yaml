@@ -31,7 +31,7 @@ sentences:
     Les tests ne disent rien des données que votre nom permet de deviner ({{ count }} parmi celles
     testées).
   left_out: Vos enregistrements contiennent d’autres données que nous n’avons pas testées.
-  nothing_else: Ce qui suit ne vaut pour aucune autre donnée vous concernant.
+  nothing_else: Nous ne pouvons rien dire des données que nous n’avons pas testées.
   flagged: >-
     Les tests ont trouvé des traces de vos données dans le modèle. Nous ne pouvons donc pas vous
     confirmer que le modèle les a oubliées.
@@ -53,6 +53,8 @@ sentences:
     entraîné sur vos enregistrements, tant pour les vôtres pris isolément que pour l’ensemble des
     enregistrements testés.
   not_alone: Les tests n’ont pas pu confirmer ce résultat pour vos enregistrements pris isolément.
+  rests_on: >-
+    Ce résultat repose sur {{ count }} des {{ of }} données testées et ne vaut pas pour les autres.
   stated_values: >-
     Interrogé directement, le modèle a indiqué correctement {{ count }} de vos données, sur {{ of }}
     demandée{{ "s" if of > 1 }}.
@@ -68,8 +70,8 @@ sentences:
     davantage.
   bound: >-
     Il s’agit d’un indice, non d’une preuve. Les tests ne permettent pas d’exclure qu’il subsiste
-    jusqu’à {{ bound }} de ce que le modèle savait auparavant à votre sujet, ni que d’autres méthodes
-    en trouvent davantage.
+    jusqu’à {{ bound }} de ce que le modèle savait des données sur lesquelles repose ce résultat,
+    ni que d’autres méthodes en trouvent davantage.
   no_bound: >-
     Il s’agit d’un indice, non d’une preuve. Les tests ne permettent pas de dire quelle part subsiste
     de ce que le modèle savait auparavant à votre sujet, et d’autres méthodes pourraient en trouver

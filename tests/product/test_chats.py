@@ -93,6 +93,8 @@ def test_coverage_counts_every_value_and_stands_on_page_one_and_in_the_reply(cha
     )
     assert sum(own["tested"] for own in coverage["by_kind"].values()) == coverage["tested"]
     assert sum(s["coverage"]["tested"] for s in report["subjects"]) == coverage["tested"]
+    unfair = sum(coverage["by_kind"][kind]["tested"] for kind in coverage["not_clearing"])
+    assert 0 < coverage["tested"] - unfair <= coverage["clearing"] < coverage["tested"]
     assert coverage["uncovered"] == ["biometric data"]
     first, reply = (
         " ".join(" ".join(page.extract_text() for page in pages).split())

@@ -235,3 +235,14 @@ def test_people_go_by_their_case_with_its_dates_and_an_extract_by_one_case():
     assert "Received 3 December 2026, due 3 January 2027" in extract
     assert "CASE-A" in extract and "CASE-B" not in extract and "1–6" not in extract
     assert "Rows 13–18" in extract_of(report, people[2])
+
+
+@pytest.mark.parametrize(("verdict", "is_said"), [(PASS, True), ("suppressed", False)])
+def test_a_pass_says_how_few_values_it_rests_on(verdict, is_said):
+    part = person().coverage.model_copy(update={"not_clearing": ["town"], "clearing": 1})
+    report = built(verdict, coverage=part, subjects=[person(coverage=part, bound=0.35)])
+    extract = extract_of(report)
+    assert ("rests on 1 of the 7 tested values" in page_one(report)) == is_said
+    assert ("That rests on 1 of 7 values" in extract) == is_said
+    assert ("This result rests on 1 of the 7 pieces" in extract) == is_said
+    assert "up to 35% of what the model knew about you" not in extract

@@ -168,7 +168,7 @@ def _notes(version: Version) -> Iterator[str]:
     if version.is_replaced:
         yield "A later version is closed or waived. Check that this one is out of use."
     elif version.has_successor and not version.settled:
-        yield "It counts until a later version is closed or waived."
+        yield "It keeps the request open until it, or a later version, is closed or waived."
     if entry.report.is_loose:
         yield "The rules for a pass were looser than usual."
     if entry.report.bar and entry.report.verdict in (PASS, "inconclusive"):

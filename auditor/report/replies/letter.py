@@ -98,6 +98,8 @@ def _result(person: Person) -> Iterator[Sentence]:
     yield person.standing, {}
     if person.standing == "group_passed" and not person.bound:
         yield "not_alone", {}
+    if person.has_passed and (part := person.rests_on):
+        yield "rests_on", {"count": part.given, "of": part.of}
     if said and said.given:
         key = "predicted" if setting.is_classifier else f"stated_{said.unit}s"
         yield key, {"count": said.given, "of": said.of}

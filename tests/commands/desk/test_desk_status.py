@@ -136,7 +136,7 @@ def test_a_pass_on_one_model_hides_no_failure_on_another(office, names):
 def test_a_failed_version_counts_until_a_later_one_is_closed_and_stays_in_sight(office):
     office.audit("first", FAIL)
     second = office.audit("second", version="2")
-    assert "It counts until" in office.rows()[0].lines[0].notes[0]
+    assert "It keeps the request open" in office.rows()[0].lines[0].notes[0]
     office.countersign(second)
     (row,) = office.rows()
     assert (row.status, row.lines[1].verdict) == ("closed", "Suppressed")

@@ -51,6 +51,7 @@ def coverage(results: LanguageResults, spec: Spec, subject: int | None = None) -
         guessable=len(guessable),
         unlearned=len(unlearned - guessable),
         not_clearing=_kinds([tested[n] for n in sorted(among(~study.fair) - guessable)]),
+        clearing=len(among(study.fair)),
         records_without_value=len({r.row for r in records} - {r.row for r in records if r.values}),
         left_out=sum(forget.left_out.get(number, 0) for number in people),
         uncovered=uncovered(
