@@ -29,7 +29,7 @@ TOLERANCE = 0.05
 def short_form():
     """Rendering would take most of the time, and a small audit would save only at its end."""
 
-    def unrendered(report, identity, out):
+    def unrendered(report, identity, out, replies):
         (out / "report.json").write_text(report.model_dump_json())
 
     with pytest.MonkeyPatch.context() as patch:
