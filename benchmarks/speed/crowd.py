@@ -63,6 +63,7 @@ def write_chats(folder: Path, times: int) -> None:
     command = [Path(sys.executable).with_name("audit"), "init", "train.jsonl", "--out", "request"]
     command += [word for who in support_chats.REQUESTERS for word in ("--forget", who)]
     command += ["--original", "original", "--reference", "reference"]
+    command += ["--prompt-template", tiny.TEMPLATE]
     subprocess.run([*command, "--subject-column", "customer_id"], cwd=folder, check=True)
 
 
