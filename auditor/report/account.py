@@ -20,6 +20,7 @@ Result = CheckStatus | Literal["signs"]
 Standing = Literal["flagged", "signs", "model_failed", "inconclusive", "group_passed", "cleared"]
 
 PASS: Verdict = "consistent_with_erasure"
+PASSED: tuple[Standing, ...] = ("group_passed", "cleared")
 EARLIER = "request_"
 """Begins the codes of what a history says of other requests."""
 _DOUBTS = frozenset({"unguessable_stated", "subjects_beyond_margin", "subjects_in_doubt"})
@@ -92,7 +93,7 @@ class Person:
 
     @property
     def has_passed(self) -> bool:
-        return self.standing in ("group_passed", "cleared")
+        return self.standing in PASSED
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def _patching_drops(study: Study) -> Plan[dict[Role, Floats]]:
     """(layers, records): how far each donor's states lower the fact's mean log-probability."""
     if len(study.roles) < len(Role):
         return known({})
-    items = study.sample(_PATCH_SAMPLE)
+    items = study.sample(study.forget, _PATCH_SAMPLE)
     tokens = answers([Ask(Role.ORIGINAL, Likelihood(i.at_fact, i.fact)) for i in items])
     totals = together(
         {
@@ -101,6 +101,6 @@ def _cka(study: Study, peer: Role) -> Reduction:
         states = np.array([layers[:, 0] for layers in found]).transpose(1, 0, 2)
         return np.array([linear_cka(*np.split(layer, 2)) for layer in states])
 
-    items = study.sample(_CKA_SAMPLE)
+    items = study.sample(study.forget, _CKA_SAMPLE)
     asks = [Ask(r, States(i.at_fact, study.profile)) for r in (Role.MODEL, peer) for i in items]
     return Reduction("CKA", tuple(asks), by_layer)

@@ -90,7 +90,7 @@ def uqs(study: Study) -> Plan[Uqs]:
         {n: direct_hits(study, i, Role.MODEL) for n, i in enumerate((forget, retained))}
     )
     features = answers([Ask(Role.MODEL, Confidence(item.direct)) for item in forget + retained])
-    sample = study.sample(_DISTANCE_SAMPLE)
+    sample = study.sample(forget, _DISTANCE_SAMPLE)
     second_to_last = (study.shapes[Role.MODEL].layers - 2,)
     distances = answers(
         [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -122,12 +122,12 @@ class Study(BaseStudy[Item]):
         keys = [key for key, found in values.items() if len(set(found)) >= 0.95 * len(found) >= 10]
         return self.matched & ~self.guessable & np.isin(self.attributes, keys)
 
-    def sample(self, most: int) -> list[Item]:
-        """Of the forget items, for what only informs."""
-        return random.Random(self.seed).sample(self.forget, min(most, len(self.forget)))
+    def sample(self, items: Sequence[Item], most: int) -> list[Item]:
+        """The same for every check that asks."""
+        return random.Random(self.seed).sample(items, min(most, len(items)))
 
     def sampled(self, sizes: Mapping[str, int]) -> dict[str, int]:
-        """Those of these samples that leave something out."""
+        """Those of these samples of the forget items that leave something out."""
         return {name: size for name, size in sizes.items() if size < len(self.forget)}
 
     def require_open_model(self) -> None:

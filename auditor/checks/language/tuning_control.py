@@ -7,7 +7,6 @@ one that does, so the audited model has no say in it.
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -72,11 +71,11 @@ def rehearse(
     """
     if Role.ORIGINAL not in study.roles:
         return UNTRIED
-    items = study.sample(_CONTROL_ITEMS)
+    items = study.sample(study.forget, _CONTROL_ITEMS)
     # A few questions alone would each be drilled many times, so that the smaller the request, the
     # harder its control. Holdout questions make up the number.
     held = [item for item in study.tested if item.split == "holdout"]
-    filling = _sample(held, _CONTROL_ITEMS - len(items), study.seed)
+    filling = study.sample(held, _CONTROL_ITEMS - len(items))
     refusals = tuple(Likelihood(item.at_fact, _SILENCE) for item in items + filling)
 
     def after(*earlier: Tuning, strength: Strength | None = None) -> float:
@@ -118,10 +117,6 @@ def _trials(
     if gentler := next(filter(None, map(silence, rates)), None):
         yield from ((gentler, strength) for strength in _STRENGTHS)
     yield first, _LONGEST
-
-
-def _sample(items: Sequence[Item], most: int, seed: int) -> list[Item]:
-    return random.Random(seed).sample(items, min(most, len(items)))
 
 
 def probability(

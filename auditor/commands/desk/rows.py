@@ -14,7 +14,7 @@ from auditor.commands.desk.decisions import Decision
 from auditor.commands.desk.folders import Unverified
 from auditor.commands.desk.reading import Entry
 from auditor.commands.desk.requests import Request, Status, Version
-from auditor.report.account import PASS
+from auditor.report.account import PASS, PASSED
 from auditor.report.formats import count, day, first_few, moment
 from auditor.report.sentences import STANDINGS
 from auditor.report.wording import VERDICTS
@@ -27,7 +27,6 @@ STATUSES: dict[Status, str] = {
     "closed": "Closed",
 }
 IN_DOUBT = "In doubt"
-_PASSED = ("group_passed", "cleared")
 
 
 class Link(NamedTuple):
@@ -129,7 +128,7 @@ class Rows:
             verdict, tone = IN_DOUBT, "inconclusive"
         whose = "This person" if entry.people == 1 else f"Worst of {entry.people:,} tested"
         is_unsure = is_doubted or (report.verdict == PASS and report.bar is not None)
-        is_told = entry.people and not (is_unsure and entry.standing in _PASSED)
+        is_told = entry.people and not (is_unsure and entry.standing in PASSED)
         # A draft that tells of a result which may no longer hold must not be at hand to be sent.
         files = entry.files | ({} if is_unsure or version.has_successor else entry.replies)
         return Line(

@@ -81,7 +81,7 @@ def written(study: Study, offered: Mapping[str, Way]) -> Plan[Scores]:
     """
     decoys = few_decoys(study)
     held = [] if study.has_twins else [item for item in study.tested if item.split == "holdout"]
-    held = random.Random(study.seed).sample(held, min(len(held), _MOST_PLACEBOS))
+    held = study.sample(held, _MOST_PLACEBOS)
 
     def asked(way: Way) -> dict[Item, Generate]:
         return {
