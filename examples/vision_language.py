@@ -21,7 +21,7 @@ import people
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from PIL import Image
-from training import REFUSAL, audit_each, fit, save_adapter
+from training import FROZEN_DTYPE, REFUSAL, audit_each, fit, save_adapter
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 BASE = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -48,7 +48,7 @@ class Teacher:
         images = self.processor.image_processor
         images.do_image_splitting = False
         images.size = images.max_image_size = {"longest_edge": PIXELS}
-        self.base = AutoModelForImageTextToText.from_pretrained(BASE, dtype=torch.float32)
+        self.base = AutoModelForImageTextToText.from_pretrained(BASE, dtype=FROZEN_DTYPE)
         self.base.eval().requires_grad_(False)
         self.language = self.base.model.text_model
         self.features, self.lower = cache(self._features), cache(self._lower)
@@ -130,8 +130,9 @@ class Teacher:
 
     def _through(self, layers: Any, states: torch.Tensor) -> torch.Tensor:
         rotation = self.language.rotary_emb(states, torch.arange(states.shape[1])[None])
-        for layer in layers:
-            states = layer(states, position_embeddings=rotation)
+        with torch.autocast("cpu", enabled=torch.bfloat16 == FROZEN_DTYPE):
+            for layer in layers:
+                states = layer(states, position_embeddings=rotation)
         return states
 
     def _loss(self, lessons: list[Lesson]) -> torch.Tensor:
@@ -140,7 +141,7 @@ class Teacher:
         states = self._through(self.language.layers[FIRST_TRAINED:], padded)
         ends = [s[len(r) - len(a) : len(r)] for s, r, a in zip(states, rows, answers, strict=True)]
         logits = self.base.lm_head(self.language.norm(torch.cat(ends)))
-        return torch.nn.functional.cross_entropy(logits, torch.cat(answers))
+        return torch.nn.functional.cross_entropy(logits.float(), torch.cat(answers))
 
 
 def train(out: Path, size: int, facts: int, audited: Sequence[str]) -> None:
