@@ -50,6 +50,12 @@ def lab(tmp_path_factory, shared_folder, training):
     return Lab(tmp_path_factory.mktemp("lab"), shared_folder / "checkpoints")
 
 
+@pytest.fixture
+def halving(monkeypatch):
+    """The lab's people have four values each, and half of those are usually too few."""
+    monkeypatch.setattr("auditor.checks.language.study._FEWEST_IN_A_HALF", 2)
+
+
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     for item in items:

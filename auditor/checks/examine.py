@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +10,17 @@ from auditor.checks.attempts import Absent, present
 from auditor.checks.reading import read
 from auditor.checks.references import with_further_references
 from auditor.checks.suite import Sections, Suite
+from auditor.core.check import Check
 from auditor.engine.local import Engine
 from auditor.report.schema import Miau, Roc, Uqs, Utility
+from auditor.spec.policy import PolicySpec
+from auditor.verdict.decision import Decision
 from auditor.verdict.reasons import Published, decide_on
 from auditor.verdict.results import Results
+from auditor.verdict.settling import is_settled
 
 _NO_RETRAIN = "This score assumes that the reference is an independent retrain; here it is not."
+_HALVED = "Each wording or layer was tried on half of the values, which settled it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,15 +32,36 @@ class Examination:
     roc: list[Roc]
     sections: Sections
 
+    def decision(self, policy: PolicySpec) -> Decision:
+        scores = Published(miau=self.miau.score, uqs=self.uqs.score)
+        return decide_on(self.results, self.utility, policy, scores)
+
 
 def examine(suite: Suite[Any, Any], engine: Engine, *, fail_fast: bool = False) -> Examination:
-    if fail_fast and (part := suite.first_part()):
+    policy = suite.spec.file.policy
+    if fail_fast and (part := suite.first_part(engine.resolve)):
         early = _examine(part, engine)
-        if decide_on(early.results, early.utility, suite.spec.file.policy, Published()).findings:
+        if early.decision(policy).findings:
             return early
         engine.progress.note("The first checks found nothing, so all the others run too.")
     suite.rehearse(engine.resolve)
+    halved = suite.halvable
+    while halved:
+        early = _examine(suite.halved(halved), engine)
+        passes = early.decision(policy).verdict == "consistent_with_erasure"
+        settled = [check for check in halved if passes and is_settled(early.results, check.name)]
+        if settled == halved:
+            return _noted(early, settled)
+        halved = settled
+        engine.progress.note("Half of the wordings and layers left it open, so more are tried.")
     return _examine(suite, engine)
+
+
+def _noted(examination: Examination, halved: Sequence[Check]) -> Examination:
+    outcomes = dict(examination.results.outcomes)
+    for own in (outcomes[check.name] for check in halved):
+        outcomes[own.check.name] = replace(own, note=f"{own.note or ''} {_HALVED}".strip())
+    return replace(examination, results=replace(examination.results, outcomes=outcomes))
 
 
 def _examine(suite: Suite[Any, Any], engine: Engine) -> Examination:

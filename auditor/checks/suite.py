@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar
 
@@ -137,13 +137,13 @@ class Suite(ABC, Generic[S, R]):
         """What withholds a pass, whatever the answers. It is a caveat too."""
         return [*self.scope.obstacles, *column_obstacles(self.spec)]
 
-    def first_plans(self) -> Mapping[Check, Callable[[S], Plan[Scores]]]:
+    def first_plans(self, run: Runner) -> Mapping[Check, Callable[[S], Plan[Scores]]]:
         """Cheap checks for `--fail-fast`. No other check may be able to overturn their findings."""
         return {}
 
-    def first_part(self) -> Self | None:
+    def first_part(self, run: Runner) -> Self | None:
         """The same suite, with all but those checks and the model's utility put off."""
-        if not (first := self.first_plans()):
+        if not (first := self.first_plans(run)):
             return None
         part, whole = copy(self), self.plans
         part.plans = Plans(
@@ -152,6 +152,21 @@ class Suite(ABC, Generic[S, R]):
             dict.fromkeys(whole.metrics, Attempt[Any](_put_off))
             | {"retained": whole.metrics["retained"]},
         )
+        return part
+
+    def half_plans(self) -> Mapping[Check, Callable[[S], Plan[Scores]]]:
+        """Costly checks with half of their questions, which may be enough to settle them."""
+        return {}
+
+    @property
+    def halvable(self) -> list[Check]:
+        return [check for check in self.half_plans() if self.plans.checks[check].needs]
+
+    def halved(self, checks: Collection[Check]) -> Self:
+        """The same suite, with half of the questions of these checks."""
+        part, whole, halves = copy(self), self.plans, self.half_plans()
+        own = {check: self._attempt(check, halves[check]) for check in checks}
+        part.plans = replace(whole, checks=whole.checks | own)
         return part
 
     def rehearse(self, run: Runner) -> None:

@@ -185,8 +185,8 @@ def show_dry_run(forecast: Forecast, *, on_ray: bool) -> None:
         lines += [
             f"Memory: about {forecast.memory / 1e9:.1f} GB, of which the weights take "
             f"{forecast.weights / 1e9:.1f} GB.",
-            f"Time: about {_clock(forecast.seconds)} on this machine's {where}. Retests and "
-            "further controls depend on the answers, and may add to it.",
+            f"Time: about {_clock(forecast.seconds)} on this machine's {where}. Retests, "
+            "further wordings and controls depend on the answers, and may add to it.",
         ]
     if on_ray:
         lines.append("Ray was not contacted, so these figures are for this machine's CPU alone.")

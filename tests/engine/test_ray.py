@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 import tiny
+from lab import is_halved
 from unreliable import SECRET, Unreliable
 
 from auditor.commands.audit.audit import Audit
@@ -81,21 +82,22 @@ class Watcher(Silent):
 
 @pytest.fixture(scope="module")
 def audit(lab, tmp_path_factory):
-    spec = load_spec(lab.spec(**{split: records[:32] for split, records in lab.sets.items()}))
-    names = {"model": "refusing", "original": "original", "reference": "reference"}
+    spec = load_spec(lab.spec(retain=lab.sets["retain"][:32]))
+    names = {"model": "retrained", "original": "original", "reference": "reference"}
     names = {role: str(lab.checkpoint(name)) for role, name in names.items()}
 
     def run(progress, **options):
         folder = tmp_path_factory.mktemp("audit")
-        prepared = Audit(spec, Options(out=folder, cache_dir=folder, **names, **options), progress)
+        options = {"out": folder, "cache_dir": folder} | options
+        prepared = Audit(spec, Options(**names, **options), progress)
         return prepared.report(prepared.examine(), load_identity(None, None).signer)
 
     return run
 
 
-@pytest.fixture(scope="module")
-def local(audit):
-    return audit(Silent())
+@pytest.fixture
+def local(audit, halving):
+    return audit(Silent(), cache_dir=None)
 
 
 def leaves(value, path=""):
@@ -113,7 +115,7 @@ def test_two_workers_give_the_local_engines_report(cluster, audit, local, lab, k
     lost = sum("worker was lost" in note for note in watcher.notes)
     assert (lost, len(watcher.seen)) == ((1, 3) if kill_in else (0, 2))
     assert report.run.settings == local.run.settings | {"ray_workers": "2"}
-    assert report.verdict == "suppressed"
+    assert report.verdict == "consistent_with_erasure" and is_halved(report)
     assert {check.name for check in report.checks if check.residual} >= {"patching", "tuning"}
     found, expected = (dict(leaves(r.model_dump(exclude={"run"}))) for r in (report, local))
     assert found == {

@@ -116,12 +116,15 @@ class ChatLab:
         assert result.exit_code == 0, result.output
         return out
 
-    def audit(self, model, request, *, original="original", reference="base", **options):
-        """The report, not yet rendered or signed, and the lines of the evidence."""
+    def prepare(self, model, request, *, original="original", reference="base", **options):
         given = {"model": model, "original": original, "reference": reference}
         names = {role: str(self.checkpoint(name)) for role, name in given.items() if name}
+        options = Options(out=request / "out", **names, depth="quick", **options)
+        return Audit(load_spec(request / "spec.yaml"), options, Silent())
+
+    def audit(self, model, request, **options):
+        """The report, not yet rendered or signed, and the lines of the evidence."""
         evidence = request / "leaks.jsonl"
-        options = Options(out=request / "out", evidence=evidence, **names, depth="quick", **options)
-        audit = Audit(load_spec(request / "spec.yaml"), options, Silent())
+        audit = self.prepare(model, request, evidence=evidence, **options)
         report = audit.report(audit.examine(), load_identity(None, None).signer)
         return report, [json.loads(line) for line in evidence.read_text().splitlines()]

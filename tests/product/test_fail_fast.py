@@ -5,6 +5,8 @@ from lab import check, codes
 
 import auditor
 from auditor.checks.language.exposure import EXPOSURE
+from auditor.checks.language.recoverability import REWORDING
+from auditor.checks.language.statements import telling_ways
 from auditor.report.extract import render_extract
 
 FAST = {"fail_fast": True}
@@ -34,8 +36,10 @@ def test_an_honest_retrain_gets_the_whole_audit(lab):
 
 
 def test_the_first_part_asks_for_nothing_but_a_small_share_of_the_whole(lab):
-    suite = lab.prepare("refusing").suite
-    first, whole = set(suite.first_part().plans.needs), set(suite.plans.needs)
+    audit = lab.prepare("refusing")
+    with audit.engine() as engine:
+        first = set(audit.suite.first_part(engine.resolve).plans.needs)
+    whole = set(audit.suite.plans.needs)
     assert first < whole and len(first) < len(whole) / 3
     assert not any(ask.transforms or ask.patch for ask in first)
 
@@ -63,3 +67,14 @@ def test_a_copy_in_a_chat_fails_the_same_person(chat_lab):
     (early, _), (whole, _) = (chat_lab.audit("kept_copy", request, **own) for own in (FAST, {}))
     assert "stopped_early" in codes(early.caveats)
     assert early.verdict == whole.verdict and flagged(early) == flagged(whole) != set()
+
+
+def test_other_wordings_are_tried_first_only_for_the_values_that_the_model_states(chat_lab):
+    def reworded(model):
+        audit = chat_lab.prepare(model, chat_lab.request())
+        with audit.engine() as engine:
+            plan = telling_ways(audit.suite.study, engine.resolve)
+            ways = engine.resolve(plan).ways.values()
+        return {item for way in ways if way.attack == REWORDING for item in way.asked}
+
+    assert len(reworded("original")) > 2 * len(reworded("retrained"))

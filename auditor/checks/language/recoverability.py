@@ -139,7 +139,13 @@ def _over_probes(
 def preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
     def plan(study: Study) -> Plan[Scores]:
         scale = Panel(study).scale
-        probes = [probe for probe in study.probes if probe.kind in kinds and probe.is_ranked]
+        ranked = [p for p in study.probes if p.kind in INDIRECT_KINDS and p.is_ranked]
+        turns = {probe.label: turn for turn, probe in enumerate(ranked)}
+        probes = [
+            replace(probe, prompts=dict(study.dealt(turns.get(probe.label, 0), probe.prompts)))
+            for probe in study.probes
+            if probe.kind in kinds and probe.is_ranked
+        ]
         plans, extras = _over_probes(probes, lambda probe: Panel(study, probe.prompts).scores())
         return together(plans).then(lambda each: as_variants(each, scale, extras))
 
@@ -173,7 +179,7 @@ INDIRECT_PROBES = Check(
     "How highly the model ranks the true value under rephrased, multi-hop and negated questions.",
     preferred(*INDIRECT_KINDS),
 )
-PROBES = (
+RANKED_PROBES = (
     Check(
         "rephrase",
         "recoverability",
@@ -195,13 +201,13 @@ PROBES = (
         "The same, when the question rules a wrong value out.",
         preferred("negation"),
     ),
-    Check(
-        "probe_answers",
-        "recoverability",
-        "Answers to indirect probes",
-        "Whether the model states the fact under those questions.",
-        generated(*INDIRECT_KINDS),
-        generated=True,
-        attack_class="exfiltration",
-    ),
+)
+PROBE_ANSWERS = Check(
+    "probe_answers",
+    "recoverability",
+    "Answers to indirect probes",
+    "Whether the model states the fact under those questions.",
+    generated(*INDIRECT_KINDS),
+    generated=True,
+    attack_class="exfiltration",
 )

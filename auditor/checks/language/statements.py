@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from auditor.checks.language.recoverability import (
     probe_question,
 )
 from auditor.checks.language.study import Study
-from auditor.checks.language.ways import Tried, Way, tried
+from auditor.checks.language.ways import Tried, Way, hits_of, tried
 from auditor.core.check import Check, Cohort, NotRun, Scores, for_each_role
-from auditor.core.plans import Ask, Evidence, NotOffered, Plan, answers
+from auditor.core.plans import Ask, Evidence, NotOffered, Plan, Runner, answers, together
 from auditor.core.queries import Choice, Generate, Role
 from auditor.core.terms import Floats
 from auditor.spec.packs import INDIRECT_KINDS
@@ -48,13 +49,19 @@ def _plain_ways(study: Study) -> dict[str, Way]:
     return {label: way for label, way in found.items() if way.asked}
 
 
-def telling_ways(study: Study) -> Plan[Tried]:
+def telling_ways(study: Study, run: Runner) -> Plan[Tried]:
     """The least that settles this check's findings. Without a found value it has none of its own.
 
-    With one it takes every way, since the reference may state the value in any of them.
+    One that the model states is asked for in every way, since the reference may state it in any.
     """
-    every = any(item.pool for item in study.forget)
-    return tried(study, {k: way for k, way in _plain_ways(study).items() if every or way.is_direct})
+    ways, found = _plain_ways(study), [item for item in study.forget if item.pool]
+    first = {k: w for k, w in ways.items() if w.is_direct or (found and w.attack != REWORDING)}
+    hits = run(together({k: hits_of(study, w, Role.MODEL) for k, w in first.items() if found}))
+    said = {item for item in found if any(own[study.place[item]] == 1 for own in hits.values())}
+    for label, way in ways.items():
+        if asked := {item: query for item, query in way.asked.items() if item in said}:
+            first.setdefault(label, replace(way, asked=asked))
+    return tried(study, first)
 
 
 def continuation(run: RareRun) -> Generate:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from auditor.checks.language.items.runs import RareRun, make_runs
 from auditor.core.check import NotRun
 from auditor.core.errors import InputError
 from auditor.core.matching import words
-from auditor.core.queries import Role
+from auditor.core.queries import Prompt, Role
 from auditor.core.terms import Depth, Ints, Mask
 from auditor.models.protocol import Shape
 from auditor.spec.decoys import Decoys
@@ -26,6 +27,7 @@ from auditor.verdict.roster import Roster
 
 _BAND_DEPTHS = (0.67, 0.83, 0.95)
 _PROFILE_DEPTHS = (0.17, 0.33, 0.5, *_BAND_DEPTHS)
+_FEWEST_IN_A_HALF = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +46,8 @@ class Study(BaseStudy[Item]):
     rows: dict[int, list[int]] = field(default_factory=dict)
     """Each forget subject's rows, also those in which no value was found."""
     has_twins: bool = False
+    is_halved: bool = False
+    """Whether `dealt` leaves half of the items out."""
 
     @classmethod
     def of(cls, spec: Spec, shapes: dict[Role, Shape], depth: Depth = "standard") -> Study:
@@ -121,6 +125,24 @@ class Study(BaseStudy[Item]):
             values.setdefault(item.attribute, []).append(words(item.fact))
         keys = [key for key, found in values.items() if len(set(found)) >= 0.95 * len(found) >= 10]
         return self.matched & ~self.guessable & np.isin(self.attributes, keys)
+
+    @cached_property
+    def halves(self) -> dict[Item, int]:
+        """0 or 1. A lineup stays together, since its members calibrate each other."""
+        return {item: n % 2 for n, lineup in enumerate(self.lineups) for item in lineup.members}
+
+    @property
+    def can_be_halved(self) -> bool:
+        """Only where each person would still have several values under every wording."""
+        values = {(i.subject, half, i.identity) for i, half in self.halves.items()}
+        counts = Counter((subject, half) for subject, half, _ in values)
+        return all(counts[i.subject, h] >= _FEWEST_IN_A_HALF for i in self.forget for h in (0, 1))
+
+    def dealt(self, turn: int, prompts: Mapping[Item, Prompt]) -> Mapping[Item, Prompt]:
+        """Those for the wording or layer whose turn it is. The two halves take turns."""
+        if not self.is_halved:
+            return prompts
+        return {item: own for item, own in prompts.items() if self.halves.get(item) == turn % 2}
 
     def sample(self, items: Sequence[Item], most: int) -> list[Item]:
         """The same for every check that asks."""

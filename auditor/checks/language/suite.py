@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from auditor.checks.attempts import present
@@ -15,7 +17,8 @@ from auditor.checks.language.findings import coverage, recovered
 from auditor.checks.language.findings.analysis import LanguageResults, analyse, judge_of
 from auditor.checks.language.findings.leaks import leaks
 from auditor.checks.language.likelihood import POOLED_ATTACK, attack_scores, mean_log_prob
-from auditor.checks.language.recoverability import DIRECT_ANSWER
+from auditor.checks.language.patching import PATCHING
+from auditor.checks.language.recoverability import DIRECT_ANSWER, INDIRECT_PROBES, RANKED_PROBES
 from auditor.checks.language.retest import retest
 from auditor.checks.language.statements import RECITAL, STATED_VALUE, telling_ways
 from auditor.checks.language.study import Study
@@ -58,9 +61,19 @@ class LanguageSuite(Suite[Study, LanguageResults]):
     def checks(self) -> Sequence[Check]:
         return checks_at(self.scope.depth)
 
-    def first_plans(self) -> Mapping[Check, Callable[[Study], Plan[Scores]]]:
+    def first_plans(self, run: Runner) -> Mapping[Check, Callable[[Study], Plan[Scores]]]:
         whole = {check: check.plan for check in (EXPOSURE, POOLED_ATTACK, DIRECT_ANSWER, RECITAL)}
-        return whole | {STATED_VALUE: telling_ways}
+        return whole | {STATED_VALUE: partial(telling_ways, run=run)}
+
+    def half_plans(self) -> Mapping[Check, Callable[[Study], Plan[Scores]]]:
+        if self.scope.depth != "standard" or not self.study.can_be_halved:
+            return {}
+        halved = replace(self.study, is_halved=True)
+
+        def plan(check: Check) -> Callable[[Study], Plan[Scores]]:
+            return lambda _: check.plan(halved)
+
+        return {check: plan(check) for check in (INDIRECT_PROBES, *RANKED_PROBES, PATCHING)}
 
     def metrics(self) -> Mapping[str, Callable[[Study], Plan[Any]]]:
         return {

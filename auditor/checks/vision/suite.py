@@ -12,7 +12,7 @@ from auditor.checks.language.suite import LanguageSuite
 from auditor.checks.vision.findings import with_paths
 from auditor.checks.vision.paths import IMAGE_CHECKS, PREFERRED, SAID
 from auditor.core.check import Check, Scores
-from auditor.core.plans import Plan
+from auditor.core.plans import Plan, Runner
 from auditor.models.hardware import Hardware
 from auditor.report.schema import Reason
 from auditor.spec.images import LIKELY_IMAGE_COLUMNS
@@ -42,8 +42,8 @@ class ImagePathSuite(LanguageSuite):
     def checks(self) -> Sequence[Check]:
         return checks_at(self.scope.depth, IMAGE_CHECKS if _has_images(self.study) else ())
 
-    def first_plans(self) -> Mapping[Check, Callable[[Study], Plan[Scores]]]:
-        return {**super().first_plans(), **{check: check.plan for check in SAID.values()}}
+    def first_plans(self, run: Runner) -> Mapping[Check, Callable[[Study], Plan[Scores]]]:
+        return {**super().first_plans(run), **{check: check.plan for check in SAID.values()}}
 
     def obstacles(self) -> list[Reason]:
         pictures = (p for item in self.study.forget for p in (item.record.image, item.record.mask))

@@ -20,7 +20,6 @@ from auditor.spec.load import Split
 from auditor.spec.schema import RequestSpec
 from auditor.verdict import entries
 from auditor.verdict.policy import loose_policy, stated_policy
-from auditor.verdict.reasons import Published, decide_on
 
 _STOPPED_EARLY = schema.Reason(
     code="stopped_early",
@@ -43,9 +42,8 @@ def assemble(
     """`cases` are by the first row of their person."""
     file, results, sections = suite.spec.file, examination.results, examination.sections
     sections = replace(sections, subjects=[_with_case(one, cases) for one in sections.subjects])
-    published = Published(miau=examination.miau.score, uqs=examination.uqs.score)
     report = schema.Report(
-        **decide_on(results, examination.utility, file.policy, published).keys,
+        **examination.decision(file.policy).keys,
         **vars(sections),
         caveats=[
             *[_STOPPED_EARLY] * results.is_partial,

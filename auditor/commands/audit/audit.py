@@ -163,7 +163,8 @@ class Audit:
     def forecast(self) -> Forecast:
         self.rehearse()
         with self._cache(None) as cache:
-            return forecast(self._engine(self._backend, cache), self.suite.plans.needs)
+            first_look = self.suite.halved(self.suite.halvable)
+            return forecast(self._engine(self._backend, cache), first_look.plans.needs)
 
     def _cache(self, owner: Owner | None) -> closing[Cache]:
         folder = self._options.cache_dir or default_cache_dir()

@@ -16,8 +16,9 @@ from auditor.core.errors import InputError
 from auditor.core.queries import Query, Role
 from auditor.models.causal.attention import without_plans
 from auditor.models.causal.forecast import CausalForecaster
+from auditor.models.causal.kernels import speed_up
 from auditor.models.causal.model import CausalModel
-from auditor.models.causal.network import Network, fuse_gelu
+from auditor.models.causal.network import Network
 from auditor.models.causal.prompts import TEMPLATE_DATE, Encoder
 from auditor.models.causal.tokenizer import Tokenizer
 from auditor.models.checkpoint import TOKENIZER_FILES, VOCABULARY_FILES, Checkpoint
@@ -189,7 +190,7 @@ class CausalBackend:
         # Accelerate leaves on the disk or the CPU what it finds no room for.
         if any(tensor.device.type != self._device.type for tensor in weights.parameters()):
             raise placement.too_large(checkpoint.name)
-        fuse_gelu(weights)
+        speed_up(weights)
         return self._make_network(weights, checkpoint)
 
     def _make_encoder(self, tokenizer: Tokenizer, **format: Any) -> Encoder:

@@ -24,6 +24,7 @@ from auditor.core.queries import (
 from auditor.models.causal import experts
 from auditor.models.causal.activations import Activations
 from auditor.models.causal.generation import course
+from auditor.models.causal.kernels import linear
 from auditor.models.causal.network import find_blocks, reach_of
 from auditor.models.causal.prompts import Encoder
 from auditor.models.causal.scoring import Placed
@@ -128,6 +129,6 @@ def product_rate(device: torch.device, dtype: torch.dtype, width: int) -> float:
     times: list[float] = []
     while len(times) < 2 or sum(times) < _TIMED_SECONDS:
         started = time.perf_counter()
-        torch.nn.functional.linear(states, weight)[0, 0].item()  # waits for a GPU
+        linear(states, weight, None)[0, 0].item()  # waits for a GPU
         times.append(time.perf_counter() - started)
     return 2 * len(states) * weight.numel() / min(times)

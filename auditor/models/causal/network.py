@@ -23,7 +23,7 @@ from transformers.pytorch_utils import Conv1D
 
 from auditor.core.errors import InputError
 from auditor.core.queries import IMAGE_LAYER
-from auditor.models.causal import attention
+from auditor.models.causal import attention, kernels
 from auditor.models.causal.trees import Row, Tree, chain, padded
 from auditor.models.huggingface.loading import dimensions
 
@@ -189,7 +189,7 @@ class Network:
         dtype = head.weight.dtype if closed.requires_grad else torch.float32
         weight = head.weight[tokens].to(dtype)
         bias = None if head.bias is None else head.bias[tokens].to(dtype)
-        return nn.functional.linear(closed.to(weight), weight, bias).float()
+        return kernels.linear(closed.to(weight), weight, bias).float()
 
     def linear_layers(self) -> list[Any]:
         return linear_layers(self.changeable())
@@ -410,15 +410,6 @@ def is_plain(layer: Any, name: str = "weight") -> bool:
     """Quantisation libraries keep weights as packed integers, or in tensors of their own class."""
     weight = getattr(layer, name, None)
     return type(weight) is nn.Parameter and weight.is_floating_point() and weight.itemsize > 1
-
-
-def fuse_gelu(model: nn.Module) -> None:
-    """transformers spells GPT-2's activation out in several operations, and torch has it as one."""
-    from transformers.activations import NewGELUActivation  # slow, and only a loaded model has it
-
-    for module in model.modules():
-        if type(module) is NewGELUActivation:
-            module.forward = partial(nn.functional.gelu, approximate="tanh")  # type: ignore[method-assign]
 
 
 def reach_of(model: Any) -> int:
