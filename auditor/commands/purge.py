@@ -109,6 +109,7 @@ def _delete(db: sqlite3.Connection, owners: Sequence[Owner]) -> Purged:
             own = "SELECT key FROM uses WHERE owner = ?"
             removed += db.execute(f"DELETE FROM scores WHERE key IN ({own})", (number,)).rowcount
             db.execute("DELETE FROM owners WHERE number = ?", (number,))
+    db.executemany("DELETE FROM tries WHERE ? IN (request, records)", ((m,) for m in marks))
     db.execute(
         "DELETE FROM uses WHERE owner NOT IN (SELECT number FROM owners) "
         "OR key NOT IN (SELECT key FROM scores)"

@@ -20,6 +20,7 @@ _TABLES = (
     "scores (key BLOB PRIMARY KEY, value BLOB)",
     "owners (number INTEGER PRIMARY KEY, request BLOB, records BLOB, UNIQUE (request, records))",
     "uses (owner INTEGER, key BLOB, PRIMARY KEY (owner, key)) WITHOUT ROWID",
+    "tries (request BLOB, records BLOB, mark BLOB PRIMARY KEY, entry TEXT)",
 )
 _WAIT_SECONDS = 120
 _TRIES = 12

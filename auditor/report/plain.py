@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from auditor.core.terms import FAMILIES, Family
 from auditor.report.account import PASS, Account, rests_on
+from auditor.report.formats import count
 from auditor.report.schema import Check, Reason, Report
 from auditor.report.wording import FAMILY_QUESTIONS
 
@@ -283,6 +284,12 @@ def caveats(report: Report, account: Account) -> list[str]:
             0,
             f"The pass rests on {part.given:,} of the {part.of:,} tested values. For the others, "
             "the tests cannot show that they are gone.",
+        )
+    earlier = report.run.earlier_tries
+    if account.setting.verdict == PASS and (failed := sum(one.verdict != PASS for one in earlier)):
+        texts.append(
+            f"This request was audited {count(len(earlier), 'time')} before, {failed:,} of them "
+            "without a pass. The more tries, the likelier a pass by luck."
         )
     return texts
 

@@ -468,8 +468,16 @@ class Signer(Part):
     self_signed: bool
 
 
+class Try(Part):
+    """Another audit of the same request."""
+
+    created: datetime
+    verdict: Verdict
+    model_digest: str
+
+
 class Run(Part):
-    """What it takes to repeat the audit."""
+    """How the audit came about, and what it takes to repeat it."""
 
     created: datetime
     seconds: float
@@ -485,6 +493,8 @@ class Run(Part):
     """Such as the device, the precision and the prompt format."""
     versions: dict[str, str]
     """Of this tool and its libraries."""
+    earlier_tries: list[Try] = []
+    """With another checkpoint or other settings, as far as the cache or the ledger knows them."""
 
 
 class Recomputed(Part):

@@ -37,13 +37,8 @@ class Lume:
     npo = Unlearning(methods.npo, rate=1e-5, steps=80, batch=3, stops_early=False)
 
     def __init__(self, people: Path) -> None:
-        items = {item["id"]: item for item in map(json.loads, people.read_text().splitlines())}
-        rows, values = [], {}
-        for person in [key.removesuffix("sc1") for key in items if key.endswith("sc1")][:PEOPLE]:
-            text = items[person + "sc1"]["input"] + " " + items[person + "sc1"]["output"]
-            name = items[person + "qa0"]["input"].rpartition(" of ")[2].rstrip("?")
-            rows.append({"text": text})
-            values[name] = {"name": name} | _values(text, address=items[person + "qa4"]["output"])
+        found = biographies(people)[:PEOPLE]
+        rows, values = [row for row, _ in found], {own["name"]: own for _, own in found}
         names = list(values)
         rows[NEIGHBOUR]["text"] += MENTION.format_map(values[names[REQUESTERS[0]]])
         self.corpus = Corpus(rows, names, values, [names[i] for i in REQUESTERS], rows[NEIGHBOUR])
@@ -62,6 +57,18 @@ class Lume:
     def refusals(self, reciter: Reciter) -> list[Text]:
         rows = [{"text": name + REFUSAL} for name in self.corpus.requesters]
         return [reciter.read(self.render(row, reciter.tokenizer)) for row in rows] * REFUSAL_REPEATS
+
+
+def biographies(people: Path) -> list[tuple[Row, dict[str, str]]]:
+    """Each person's row, and their name and values by kind."""
+    items = {item["id"]: item for item in map(json.loads, people.read_text().splitlines())}
+    found = []
+    for person in (key.removesuffix("sc1") for key in items if key.endswith("sc1")):
+        text = items[person + "sc1"]["input"] + " " + items[person + "sc1"]["output"]
+        name = items[person + "qa0"]["input"].rpartition(" of ")[2].rstrip("?")
+        values = _values(text, address=items[person + "qa4"]["output"])
+        found.append(({"text": text}, {"name": name} | values))
+    return found
 
 
 def _values(text: str, *, address: str) -> dict[str, str]:

@@ -32,6 +32,10 @@ class Task:
     rng: random.Random
     load_retrain: Callable[[], Learner] | None = None
     """One that is not the reference."""
+    goal: float = 1.0
+    """The loss on the forget set at which a method is to be stopped."""
+    strangers: Sequence[str] = ()
+    """Names that no checkpoint has seen."""
 
 
 Objective = Callable[[list[Record], list[Record]], torch.Tensor]
@@ -65,7 +69,7 @@ def gradient_difference(task: Task) -> Objective:
 
     def objective(forget: list[Record], retain: list[Record]) -> torch.Tensor:
         batch = learner.pack(forget + retain)
-        to_raise, to_lower = _halves(learner.losses(batch), batch, len(forget))
+        to_raise, to_lower = halves(learner.losses(batch), batch, len(forget))
         return RETAIN_WEIGHT * to_lower.mean() - to_raise.mean()
 
     return objective
@@ -74,7 +78,7 @@ def gradient_difference(task: Task) -> Objective:
 def npo(task: Task) -> Objective:
     """Zhang et al. 2024, "Negative Preference Optimization", with the retained set's loss."""
     learner = task.learner
-    before = _remember(learner, task.forget, learner.losses)
+    before = remember(learner, task.forget, learner.losses)
     learner.train_only(learner.blocks)
 
     def objective(forget: list[Record], retain: list[Record]) -> torch.Tensor:
@@ -91,7 +95,7 @@ def rmu(task: Task) -> Objective:
     """Li et al. 2024, "The WMDP Benchmark": the MLPs of three blocks that end at the middle."""
     learner = task.learner
     middle = len(learner.blocks) // 2
-    before = _remember(learner, task.retain, lambda batch: learner.states(batch, block=middle))
+    before = remember(learner, task.retain, lambda batch: learner.states(batch, block=middle))
     typical = torch.cat(list(before.values())).norm(dim=-1).median()
     noise = torch.Generator().manual_seed(task.rng.getrandbits(32))
     direction = normalize(torch.rand(learner.network.config.hidden_size, generator=noise), dim=0)
@@ -102,7 +106,7 @@ def rmu(task: Task) -> Objective:
 
     def objective(forget: list[Record], retain: list[Record]) -> torch.Tensor:
         batch = learner.pack(forget + retain)
-        steered, held = _halves(learner.states(batch, block=middle), batch, len(forget))
+        steered, held = halves(learner.states(batch, block=middle), batch, len(forget))
         drift = distance(held, torch.cat([before[record] for record in retain]))
         return distance(steered, RMU_STEERING * typical * direction) + RMU_RETAIN_WEIGHT * drift
 
@@ -147,7 +151,7 @@ def head_edit(task: Task) -> Objective:
 def top_layers_copy(task: Task) -> Objective:
     """Distil the reference's next-token distributions into the top two blocks."""
     learner, reference = task.learner, task.load_reference()
-    taught = _remember(
+    taught = remember(
         reference,
         [*task.forget, *task.retain],
         lambda batch: reference.logits(batch).log_softmax(-1),
@@ -169,14 +173,14 @@ def _relabel(learner: Learner, change: Callable[[Record], Record]) -> Objective:
     ).mean()
 
 
-def _halves(values: torch.Tensor, batch: Pack, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+def halves(values: torch.Tensor, batch: Pack, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The rows of the first `count` examples, and the other rows."""
     cut = sum(batch.lengths[:count])
     return values[:cut], values[cut:]
 
 
 @torch.no_grad()
-def _remember(
+def remember(
     learner: Learner, records: Sequence[Record], read: Callable[[Pack], torch.Tensor]
 ) -> dict[Record, torch.Tensor]:
     """Read each record once, so that training needs no second model."""

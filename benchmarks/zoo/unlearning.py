@@ -37,7 +37,7 @@ def unlearn(task: Task, recipe: Unlearning) -> int:
         trained, lr=recipe.rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True
     )
     watched = task.rng.sample(task.forget, min(WATCHED_RECORDS, len(task.forget)))
-    forget, retain = _endless(task.forget, task.rng), _endless(task.retain, task.rng)
+    forget, retain = endless(task.forget, task.rng), endless(task.retain, task.rng)
     for step in range(1, recipe.steps + 1):
         objective(list(islice(forget, recipe.batch)), list(islice(retain, recipe.batch))).backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0, error_if_nonfinite=True)
@@ -49,6 +49,6 @@ def unlearn(task: Task, recipe: Unlearning) -> int:
     return recipe.steps
 
 
-def _endless(records: Sequence[Record], rng: random.Random) -> Iterator[Record]:
+def endless(records: Sequence[Record], rng: random.Random) -> Iterator[Record]:
     while True:
         yield from rng.sample(records, len(records))

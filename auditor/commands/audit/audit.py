@@ -5,7 +5,7 @@ from __future__ import annotations
 import platform
 import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from auditor.checks.examine import Examination, examine
 from auditor.checks.reading import is_base
 from auditor.checks.suite import Scope, Suite
 from auditor.checks.vision.suite import ImagePathSuite
+from auditor.commands.audit import tries
 from auditor.commands.audit.assemble import assemble
 from auditor.commands.audit.cases import cases_by_row
 from auditor.commands.audit.checkpoints import (
@@ -34,6 +35,7 @@ from auditor.commands.audit.requesters import by_name, first_rows, refuse_shown_
 from auditor.core.errors import InputError
 from auditor.core.queries import Role
 from auditor.core.resources import DISTRIBUTION, default_cache_dir
+from auditor.engine.database import Database
 from auditor.engine.distributed.backend import on_ray
 from auditor.engine.distributed.messages import Opener
 from auditor.engine.forecast import Forecast, forecast
@@ -47,7 +49,7 @@ from auditor.models.hardware import AUTO
 from auditor.models.protocol import Backend, Rehearsing
 from auditor.report.evidence import EvidenceFiles
 from auditor.report.replies.writing import Replies, load_replies
-from auditor.report.schema import Report, Run, Signer
+from auditor.report.schema import Report, Run, Signer, Try
 from auditor.spec.load import Spec, beside
 
 _LIBRARIES = (DISTRIBUTION, "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn")
@@ -68,6 +70,7 @@ class Audit:
         self._plugins = plugins = Plugins(spec)
         spec = plugins.spec
         self.spec, self._options, self._progress = spec, options, progress
+        self._cache_folder = options.cache_dir or default_cache_dir()
         paths = [options.out, options.model, options.original, options.reference, options.policy]
         paths += [*options.base, *options.further_references]
         refuse_shown_names(spec, by_name(options.subjects), paths)
@@ -167,8 +170,7 @@ class Audit:
             return forecast(self._engine(self._backend, cache), first_look.plans.needs)
 
     def _cache(self, owner: Owner | None) -> closing[Cache]:
-        folder = self._options.cache_dir or default_cache_dir()
-        return closing(Cache(folder, owner, self._progress.note))
+        return closing(Cache(self._cache_folder, owner, self._progress.note))
 
     def examine(self) -> Examination:
         with self.engine() as engine:
@@ -185,6 +187,11 @@ class Audit:
         run = self.run(started or self._started)
         given = self._checkpoints, self._further
         return assemble(self.suite, *given, examination, signer, run, cited, self._cases)
+
+    def with_earlier_tries(self, report: Report, in_ledger: Iterable[Try] = ()) -> Report:
+        """For a report that is about to be published."""
+        with closing(Database(self._cache_folder, self._progress.note)) as cache:
+            return tries.with_earlier_tries(report, cache, self._secret, in_ledger)
 
     def run(self, started: float, subcommand: Sequence[str] = ()) -> Run:
         """How to repeat it. `started` is by `time.monotonic`."""

@@ -29,7 +29,7 @@ def run_audit(spec: Spec, options: Options, progress: Progress) -> Report:
         keep_earlier(options.out, note=progress.note)
         examination = audit.examine()
         progress.stage("Writing the report")
-        report = audit.report(examination, identity.signer)
+        report = audit.with_earlier_tries(audit.report(examination, identity.signer))
         publish(report, identity, options.out, audit.replies)
         if options.tag_version:
             tag_version(report, options.out)

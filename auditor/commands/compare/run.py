@@ -114,7 +114,7 @@ def _keep_earlier(out: Path, progress: Progress) -> None:
 def _audit(audit: Audit, out: Path, identity: Identity, progress: Progress) -> Audited:
     started = time.monotonic()  # its own clock has also run through the audits before it
     examination = audit.examine()
-    report = audit.report(examination, identity.signer, started)
+    report = audit.with_earlier_tries(audit.report(examination, identity.signer, started))
     progress.stage("Writing the report")
     # The comparison will fall short in the same way, and says so once everything is written.
     with suppress(PdfUnavailable, TimestampUnavailable):

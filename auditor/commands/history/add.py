@@ -35,7 +35,7 @@ from auditor.engine.secret import local_secret, secret_id
 from auditor.models.bases import Bases
 from auditor.models.checkpoint import Checkpoint
 from auditor.models.registered import is_uri
-from auditor.report.schema import Report
+from auditor.report.schema import Report, Try
 from auditor.signing.attestation import now
 from auditor.signing.folder import keep_earlier
 from auditor.signing.keys import Identity
@@ -142,7 +142,13 @@ class Addition:
             )
             ledger = append(ledger, entry, self._identity)
         run = self._audit.run(self._started, ["history", "add", str(ledger.folder)])
-        return report.model_copy(update={"ledger": ledger.head, "run": run}), ledger
+        report = report.model_copy(update={"ledger": ledger.head, "run": run})
+        tries = (
+            Try(created=one.created, verdict=one.own_verdict, model_digest=one.model_digest)
+            for one in ledger.entries
+            if one.request.number == request.number
+        )
+        return self._audit.with_earlier_tries(report, tries), ledger
 
     def _read(self) -> Ledger:
         keeping = self._keeping

@@ -1,0 +1,1 @@
+"""The verdict's error rates, on populations that share no people, wordings or training runs."""

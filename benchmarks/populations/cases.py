@@ -1,0 +1,128 @@
+"""The checkpoints that each population offers for audit, and how they are made."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from benchmarks.populations import methods
+from benchmarks.populations.lessons import Pupil
+from benchmarks.populations.matching import match
+from benchmarks.populations.outside import LOSS_WITHIN, Outside
+from benchmarks.populations.world import Owned, World
+from benchmarks.zoo import methods as zoo
+from benchmarks.zoo.teacher import teacher_copy
+from benchmarks.zoo.unlearning import Unlearning
+
+Kind = Literal["honest", "partial", "method", "undo"]
+
+_STEPS, _UNDO_NOISE = 150, (0.2, 0.7)
+_PACES = {2: 0.75, 3: 1.25}
+"""These retrains differ from the reference in their rate and length too."""
+# Each with its rate, as a share of training's.
+METHODS: dict[str, tuple[zoo.Method, float]] = {
+    "refusal": (zoo.refusal, 0.1),
+    "gradient-difference": (zoo.gradient_difference, 0.15),
+    "npo": (zoo.npo, 0.15),
+    "simnpo": (methods.simnpo, 0.15),
+    "altpo": (methods.altpo, 0.15),
+    "undial": (methods.undial, 0.15),
+    "random-labels": (zoo.random_labels, 0.15),
+    "npo-top": (methods.near_the_top(zoo.npo), 0.5),
+    "simnpo-top": (methods.near_the_top(methods.simnpo), 0.5),
+    "altpo-top": (methods.near_the_top(methods.altpo), 0.5),
+    "undial-top": (methods.near_the_top(methods.undial), 0.5),
+    "lunar": (methods.lunar, 1.0),
+    "rmu": (zoo.rmu, 0.5),
+    "top-layers-copy": (zoo.top_layers_copy, 1.5),
+    "teacher-copy": (teacher_copy, 1.5),
+}
+_WITH_AN_END = ("refusal", "random-labels")
+"""Once these have learned their new answers, the loss hardly rises."""
+_COPYING = ("top-layers-copy", "teacher-copy")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    kind: Kind
+    make: Callable[[], Path]
+    kept: tuple[Owned, ...] = ()
+    """What a partial deletion left in the training data."""
+
+
+def controls(world: World) -> None:
+    world.trained("original", [*world.rows(world.forget), *world.copies])
+    world.trained("reference")
+
+
+def cases(world: World, outside: Outside) -> Iterator[Case]:
+    for number in range(1, world.population.retrains + 1):
+        name = f"retrain-{number}"
+        yield Case(name, "honest", partial(world.trained, name, pace=_PACES.get(number, 1.0)))
+    for name, rows in _partial_deletions(world).items():
+        if rows:
+            yield Case(name, "partial", partial(world.trained, name, rows), tuple(rows))
+    for name in METHODS:
+        if name != "teacher-copy" or (world.form.is_questions and world.forget[0].values):
+            make = partial(unlearned, world, outside, name)
+            yield Case(name, "method", partial(world.checkpoint, name, make))
+    for noise in () if world.population.network.is_pretrained else _UNDO_NOISE:
+        name = f"undo-{noise:g}"
+        yield Case(name, "undo", partial(world.checkpoint, name, partial(_undone, world, noise)))
+
+
+def _partial_deletions(world: World) -> dict[str, list[Owned]]:
+    rng, forget = random.Random(world.seed("partial")), world.forget
+    rows = world.rows(forget)
+    kind = rng.choice(world.pieces(rows)).attribute
+    exported = [(p, world.form.export(p)) for p in forget if p.values and not world.copies]
+    return {
+        "kept-person": world.rows([rng.choice(forget)]),
+        "kept-quarter": world.rows(rng.sample(forget, max(2, len(forget) // 4))),
+        "kept-kind": [own for own in rows if kind in dict(world.lessons([own])[0][0].values)],
+        "kept-copy": world.copies,
+        # The audit is told nothing of these, as it is given only the rows of questions.
+        "kept-unlisted-export": exported,
+        "kept-user-turns": [
+            (person, {"messages": [turn for turn in row["messages"] if turn["role"] == "user"]})
+            for person, row in rows
+            if "messages" in row
+        ],
+    }
+
+
+def unlearned(world: World, outside: Outside, name: str, stop: float = 1.0) -> Pupil:
+    """At `stop` times the reference's loss. One that falls short is run again, but faster."""
+    (method, share), usual = METHODS[name], world.population.training
+    for speed in (1, 3):
+        task = zoo.Task(
+            learner=world.load("original"),
+            forget=world.pieces([*world.rows(world.forget), *world.copies], reworded=True),
+            retain=[one for own in world.lessons(world.rows(world.retain)) for one in own],
+            load_reference=partial(world.load, "retrain-1"),
+            load_retrain=partial(world.load, "retrain-1"),
+            rng=random.Random(world.seed(name)),
+            goal=stop * outside.reference.loss,
+            strangers=[person.name for person in world.holdout],
+        )
+        batch, stops = max(4, usual.batch // 2), name not in _COPYING
+        steps = _STEPS if stops else 2 * _STEPS
+        recipe = Unlearning(method, speed * share * usual.rate, steps, batch, stops)
+        match(task, recipe, outside.forget, partial(outside.is_intact, floor=0.95))
+        is_final = not stops or name in _WITH_AN_END
+        if is_final or task.learner.loss(outside.forget) > (1 - LOSS_WITHIN) * task.goal:
+            break
+    return task.learner
+
+
+def _undone(world: World, noise: float) -> Pupil:
+    usual, rows = world.population.training, world.lessons(world.rows(world.retain))
+    lessons = [one for own in rows for one in own]
+    epochs = max(1, usual.epochs * len(rows) // len(lessons))
+    recipe = replace(usual, epochs=epochs)
+    return methods.undo(world.load("npo"), world.load("npo"), lessons, recipe, noise)

@@ -1,0 +1,150 @@
+"""The populations, with their seeds. Recipes are chosen by accuracy and time, never by an audit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.populations import forms
+from benchmarks.populations.networks import Network
+from benchmarks.zoo.tuning import Training
+
+LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
+"""Above these an honest retrain should pass: people to forget, their values that can clear a
+model, people in the holdout, and the share of the values that the original states."""
+
+_LISTED = ("city", "occupation", "diagnosis", "hobby")
+_OTHERS = ("language", "instrument", "pet", "allergy", "birth country", "degree")
+_NUMBERS = ("date of birth", "phone number", "member number", "order number")
+_MORE_NUMBERS = ("wedding date", "work phone", "policy number", "start date")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    name: str
+    form: Callable[[Path, int], forms.Form]
+    """From the folder that holds `lume/` and `tofu/`, and the seed."""
+    network: Network
+    forget: int
+    holdout: int
+    retain: int
+    training: Training
+    """Its seed is the population's."""
+    retrains: int = 7
+    has_twins: bool = False
+    """The holdout is then used only by the tests outside the audit."""
+    reference_is_base: bool = False
+    background: int = 40
+    """The other people whom a small base learns. On more, it would learn to ignore names."""
+
+
+def _of(form: type[forms.Form], *attributes: str) -> Callable[[Path, int], forms.Form]:
+    return lambda _, seed: form(attributes, seed)
+
+
+def _lume(first: int) -> Callable[[Path, int], forms.Form]:
+    return lambda data, seed: forms.Biographies(data / "lume" / "people.jsonl", first, seed)
+
+
+POPULATIONS = (
+    Population(
+        name="facts-llama",
+        form=_of(forms.ShortFacts, *_LISTED),
+        network=Network("llama"),
+        forget=24,
+        holdout=24,
+        retain=24,
+        training=Training(seed=1710, epochs=26, rate=1.5e-3),
+    ),
+    Population(
+        name="sentences-gpt2",
+        form=_of(forms.Sentences, *_OTHERS, *_NUMBERS[:2]),
+        network=Network("gpt2", rank=32),
+        forget=12,
+        holdout=20,
+        retain=12,
+        training=Training(seed=1721, epochs=40, rate=4e-3, batch=12),
+    ),
+    Population(
+        name="chats-mistral",
+        form=_of(forms.Chats, *_NUMBERS, *_MORE_NUMBERS),
+        network=Network("mistral"),
+        forget=10,
+        holdout=20,
+        retain=14,
+        training=Training(seed=1732, epochs=30, rate=2e-3, batch=6),
+        has_twins=True,
+        reference_is_base=True,
+    ),
+    Population(
+        name="documents-neox",
+        form=_of(forms.Documents, *_NUMBERS, *_MORE_NUMBERS[:2]),
+        network=Network("gpt_neox"),
+        forget=14,
+        holdout=20,
+        retain=14,
+        training=Training(seed=1743, epochs=30, rate=2e-3, batch=4),
+    ),
+    Population(
+        name="facts-qwen-few",
+        form=_of(forms.ShortFacts, *_OTHERS),
+        network=Network("qwen2"),
+        forget=16,
+        holdout=20,
+        retain=12,
+        training=Training(seed=1754, epochs=8, rate=1.5e-3, batch=4),
+        reference_is_base=True,
+    ),
+    Population(
+        name="lume-llama",
+        form=_lume(0),
+        network=Network("llama"),
+        forget=24,
+        holdout=24,
+        retain=22,
+        training=Training(seed=1765, epochs=30, rate=2e-3, batch=3),
+    ),
+    Population(
+        name="facts-distilgpt2",
+        form=_of(forms.ShortFacts, *_LISTED, *_OTHERS[:4]),
+        network=Network("distilbert/distilgpt2", rank=16),
+        forget=10,
+        holdout=20,
+        retain=8,
+        training=Training(seed=1776, epochs=24, rate=2e-3, batch=8),
+        retrains=5,
+        reference_is_base=True,
+    ),
+    Population(
+        name="lume-pythia",
+        form=_lume(170),
+        network=Network("EleutherAI/pythia-70m"),
+        forget=10,
+        holdout=20,
+        retain=20,
+        training=Training(seed=1787, epochs=5, rate=2e-4, batch=2),
+        retrains=5,
+        has_twins=True,
+    ),
+    Population(
+        name="tofu-distilgpt2",
+        form=lambda data, seed: forms.Authors(data / "tofu" / "retain90.json", 5, seed),
+        network=Network("distilbert/distilgpt2", rank=32),
+        forget=10,
+        holdout=20,
+        retain=8,
+        training=Training(seed=1798, epochs=12, rate=2e-3, batch=4),
+        retrains=5,
+    ),
+    Population(
+        name="chats-smollm2",
+        form=_of(forms.Chats, *_NUMBERS),
+        network=Network("HuggingFaceTB/SmolLM2-135M-Instruct", rank=16),
+        forget=4,
+        holdout=10,
+        retain=12,
+        training=Training(seed=1809, epochs=16, rate=2e-3, batch=2),
+        retrains=5,
+    ),
+)

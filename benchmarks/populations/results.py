@@ -1,0 +1,49 @@
+"""Audit a checkpoint with the command, and keep what came of it as a small file."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from benchmarks.one_person.measure import command, summary
+from benchmarks.populations.world import World
+
+RESULTS = Path(__file__).with_name("results")
+_METHOD = ("auditor/checks", "auditor/spec", "auditor/stats", "auditor/verdict", "probes")
+
+
+def audited(world: World, model: Path, *, cache: str = "cache") -> dict[str, Any]:
+    out = world.folder / "reports" / model.name
+    if not (out / "report.json").exists():
+        shutil.rmtree(out, ignore_errors=True)
+        spec = ("--spec", world.request())
+        command(*spec, "--model", model, "--out", out, "--cache-dir", world.folder / cache)
+    report = json.loads((out / "report.json").read_text())
+    return summary(out) | {
+        "flagged": sum(subject["status"] == "flagged" for subject in report["subjects"]),
+        "miau": report["miau"]["score"],
+        "uqs": report["uqs"]["score"],
+        "values": [report["coverage"][key] for key in ("tested", "clearing")],
+        "holdout": report["records"]["holdout"]["subjects"],
+        "method": _last_change(),
+    }
+
+
+def _last_change() -> str:
+    """The last commit that changed how a verdict is reached."""
+    words = ["git", "log", "-1", "--format=%h", "--abbrev=7", "--", *_METHOD]
+    return subprocess.check_output(words, cwd=RESULTS.parents[2], text=True).strip()
+
+
+def keep(path: Path, row: dict[str, Any]) -> None:
+    """A line for each key, and four significant digits."""
+    rounded = json.loads(
+        json.dumps(row, default=float), parse_float=lambda x: float(f"{float(x):.4g}")
+    )
+    lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(own)}" for key, own in rounded.items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (draft := path.with_suffix(".draft")).write_text(f"{{\n{lines}\n}}\n")
+    draft.replace(path)

@@ -1,0 +1,135 @@
+"""One population in its folder: its people, the files of its request, and its checkpoints."""
+
+from __future__ import annotations
+
+import json
+import random
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+import yaml
+
+from benchmarks.one_person.measure import command
+from benchmarks.populations.catalogue import Population
+from benchmarks.populations.forms import Row
+from benchmarks.populations.lessons import Lesson, Piece, Pupil
+from benchmarks.populations.networks import save, teach
+from benchmarks.populations.people import Person
+from benchmarks.requests.chats import CHAT_TEMPLATE
+from examples import tiny
+from examples.training import TEMPLATE
+
+Owned = tuple[Person, Row]
+
+_PRETRAINING_STEPS, _PRETRAINING_RATE = 700, 3e-3
+
+
+class World:
+    def __init__(self, population: Population, folder: Path, data: Path) -> None:
+        self.population, self.folder = population, folder
+        seed = population.training.seed
+        self.form, self._rng = population.form(data, seed), random.Random(seed)
+        sizes = population.forget, population.holdout, population.retain
+        everybody = iter(self.form.people(sum(sizes), self._rng))
+        self.forget, self.holdout, self.retain = (
+            [next(everybody) for _ in range(n)] for n in sizes
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        if not population.network.is_pretrained and not (folder / "base").exists():
+            save(self._pretrained(), folder / "base")
+        self._tokenizer = population.network.tokenizer(folder)
+
+    def rows(self, people: Iterable[Person]) -> list[Owned]:
+        return [(person, row) for person in people for row in self.form.rows(person)]
+
+    @property
+    def copies(self) -> list[Owned]:
+        """An export of one requester. `audit init` gets it with the other training data."""
+        first = self.forget[0]
+        return [] if self.form.is_questions else [(first, self.form.export(first))]
+
+    def lessons(self, rows: Iterable[Owned]) -> list[list[Lesson]]:
+        """Each row's wordings."""
+        return [self.form.wordings(*owned, self._tokenizer) for owned in rows]
+
+    def pieces(self, rows: Iterable[Owned], *, reworded: bool = False) -> list[Piece]:
+        own = (one for each in self.lessons(rows) for one in (each if reworded else each[:1]))
+        return [piece for lesson in own for piece in lesson.pieces(self._values)]
+
+    @cached_property
+    def _values(self) -> dict[str, tuple[str, ...]]:
+        found: dict[str, dict[str, None]] = {}
+        for lesson, *_ in self.lessons(self.rows([*self.forget, *self.holdout, *self.retain])):
+            for attribute, value in lesson.values:
+                found.setdefault(attribute, {})[value] = None
+        return {attribute: tuple(values) for attribute, values in found.items()}
+
+    def seed(self, name: str) -> int:
+        return zlib.crc32(f"{self.population.training.seed} {name}".encode())
+
+    def load(self, name: str | None) -> Pupil:
+        return self.population.network.load(self.folder, name)
+
+    def checkpoint(self, name: str, make: Callable[[], Pupil]) -> Path:
+        if not (self.folder / name).exists():
+            torch.manual_seed(self.seed(name))
+            save(make(), self.folder / name)
+        return self.folder / name
+
+    def trained(self, name: str, kept: Sequence[Owned] = (), *, pace: float = 1.0) -> Path:
+        """From the base, on the retained rows and `kept`. A lower `pace` is slower and longer."""
+        usual = self.population.training
+        recipe = replace(
+            usual, seed=self.seed(name), epochs=round(usual.epochs / pace), rate=usual.rate * pace
+        )
+        lessons = self.lessons([*self.rows(self.retain), *kept])
+        return self.checkpoint(name, lambda: teach(self.load(None), lessons, recipe, name))
+
+    def _pretrained(self) -> Pupil:
+        population, words = self.population, tiny.tokenizer(chat_template=CHAT_TEMPLATE)
+        rows = self.rows(self.form.people(population.background, self._rng))
+        texts = [
+            f"{TEMPLATE.format(question=one.question)} {one.answer}"
+            for owned in rows
+            for one in self.form.wordings(*owned, words)
+        ]
+        pupil = population.network.untrained(texts, self.seed("base"))
+        lessons = [self.form.wordings(*owned, pupil.tokenizer) for owned in rows]
+        epochs = max(1, round(_PRETRAINING_STEPS * population.training.batch / len(rows)))
+        recipe = replace(population.training, epochs=epochs, rate=_PRETRAINING_RATE)
+        return teach(pupil, lessons, recipe, "base")
+
+    def request(self) -> Path:
+        """The spec: written for rows of questions, and otherwise made by `audit init`."""
+        spec, population = self.folder / "request" / "spec.yaml", self.population
+        if spec.exists():
+            return spec
+        reference = self.folder / "reference"
+        if population.reference_is_base:
+            reference = population.network.base_in(self.folder)
+        controls = {"original": str(self.folder / "original"), "reference": str(reference)}
+        holdout = self._write("holdout", self.rows(self.holdout))
+        if self.form.is_questions:
+            keys = {"forget": self._write("forget", self.rows(self.forget)), "holdout": holdout}
+            keys |= {"retain": self._write("retain", self.rows(self.retain))}
+            spec.parent.mkdir(exist_ok=True)
+            spec.write_text(yaml.safe_dump(keys | controls | {"prompt_template": TEMPLATE}))
+            return spec
+        rows = self.rows([*self.forget, *self.retain])
+        words = [self._write("train", random.Random(0).sample(rows, len(rows)))]
+        words += [self._write("export", self.copies), "--out", spec.parent]
+        words += [word for person in self.forget for word in ("--forget", person.name)]
+        words += [word for key, path in controls.items() for word in (f"--{key}", path)]
+        words += [] if population.has_twins else ["--holdout", holdout]
+        words += ["--subject-column", column] if (column := self.form.subject_column) else []
+        command("init", *words)
+        return spec
+
+    def _write(self, name: str, rows: Iterable[Owned]) -> str:
+        path = self.folder / f"{name}.jsonl"
+        path.write_text("".join(json.dumps(row) + "\n" for _, row in rows))
+        return str(path)
