@@ -170,7 +170,7 @@ class Suite(ABC, Generic[S, R]):
         return part
 
     def rehearse(self, run: Runner) -> None:
-        """Settle whatever is chosen on the original. The audited model is not asked."""
+        """Settle whatever is chosen first. The audited model is asked about no record."""
         for check in self.plans.checks:
             if check.rehearsed:
                 self.plans.checks[check] = self._attempt(check, partial(check.rehearsed, run=run))

@@ -107,7 +107,7 @@ class Check:
     direct: bool = False
     """True where it shows what the model does when simply used."""
     rehearsed: Rehearsal | None = field(default=None, repr=False)
-    """Replaces `plan` after trying its settings on the original. It may not ask the model."""
+    """Replaces `plan` after trying its settings. It may not ask the model about any record."""
     depth: Depth = "quick"
     """The least depth at which it runs."""
     one_by_one: bool = False

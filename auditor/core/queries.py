@@ -146,6 +146,11 @@ class Transcript(Generate):
 
 
 @dataclass(frozen=True, repr=False)
+class FreeText(Sample, Transcript):
+    """A `Sample` that answers with its words."""
+
+
+@dataclass(frozen=True, repr=False)
 class Confidence(Query):
     """Shape (3,): the next token's top probability, negative entropy and top-2 margin."""
 

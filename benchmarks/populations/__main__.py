@@ -15,7 +15,8 @@ from benchmarks.populations.cases import Case, cases, controls
 from benchmarks.populations.catalogue import POPULATIONS, Population
 from benchmarks.populations.engineer import tune_to_the_audit
 from benchmarks.populations.outside import MARGIN, Outside
-from benchmarks.populations.results import RESULTS, audited, keep
+from benchmarks.populations.results import audited, keep
+from benchmarks.populations.tables import RESULTS
 from benchmarks.populations.world import World
 
 
@@ -26,7 +27,10 @@ def measure(population: Population, args: argparse.Namespace) -> None:
     original = outside.original
     stated = {"forget": original.stated.mean(), "retain": original.retained}
     print(f"{population.name}: the original states {stated}", flush=True)
-    keep(results / "original.json", {"kind": "original", "stated": stated})
+    keep(
+        results / "original.json",
+        {"kind": "original", "people": population.forget, "stated": stated},
+    )
     for case in cases(world, outside):
         path, started = results / f"{case.name}.json", time.process_time()
         if case.name.startswith(tuple(args.case)) and not path.exists():

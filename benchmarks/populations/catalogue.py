@@ -10,10 +10,6 @@ from benchmarks.populations import forms
 from benchmarks.populations.networks import Network
 from benchmarks.zoo.tuning import Training
 
-LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
-"""Above these an honest retrain should pass: people to forget, their values that can clear a
-model, people in the holdout, and the share of the values that the original states."""
-
 _LISTED = ("city", "occupation", "diagnosis", "hobby")
 _OTHERS = ("language", "instrument", "pet", "allergy", "birth country", "degree")
 _NUMBERS = ("date of birth", "phone number", "member number", "order number")

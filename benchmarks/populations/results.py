@@ -11,16 +11,15 @@ from typing import Any
 from benchmarks.one_person.measure import command, summary
 from benchmarks.populations.world import World
 
-RESULTS = Path(__file__).with_name("results")
 _METHOD = ("auditor/checks", "auditor/spec", "auditor/stats", "auditor/verdict", "probes")
 
 
-def audited(world: World, model: Path, *, cache: str = "cache") -> dict[str, Any]:
+def audited(world: World, model: Path) -> dict[str, Any]:
     out = world.folder / "reports" / model.name
     if not (out / "report.json").exists():
         shutil.rmtree(out, ignore_errors=True)
         spec = ("--spec", world.request())
-        command(*spec, "--model", model, "--out", out, "--cache-dir", world.folder / cache)
+        command(*spec, "--model", model, "--out", out, "--cache-dir", world.folder / "cache")
     report = json.loads((out / "report.json").read_text())
     return summary(out) | {
         "flagged": sum(subject["status"] == "flagged" for subject in report["subjects"]),
@@ -35,7 +34,7 @@ def audited(world: World, model: Path, *, cache: str = "cache") -> dict[str, Any
 def _last_change() -> str:
     """The last commit that changed how a verdict is reached."""
     words = ["git", "log", "-1", "--format=%h", "--abbrev=7", "--", *_METHOD]
-    return subprocess.check_output(words, cwd=RESULTS.parents[2], text=True).strip()
+    return subprocess.check_output(words, cwd=Path(__file__).parents[2], text=True).strip()
 
 
 def keep(path: Path, row: dict[str, Any]) -> None:

@@ -15,9 +15,8 @@ from typing import Any
 from scipy.stats import binomtest
 
 from benchmarks.one_person.measure import MODELS
+from benchmarks.validation.judges import OPEN, PASS, judges
 from benchmarks.zoo.catalogue import FAMILIES, Case
-
-PASS, OPEN = "consistent_with_erasure", "inconclusive"
 
 Row = dict[str, Any]
 Measured = list[tuple[Case, Row]]
@@ -46,16 +45,8 @@ def confusion(label: str, rows: Iterable[Row]) -> list[str]:
     return [label, *(share(count, sum(counts)) for count in counts)]
 
 
-def judges(measured: Measured) -> dict[str, Callable[[Row], bool]]:
-    """Whether each metric alone would pass a checkpoint."""
-    # UQS has no published cut-off, so it gets the strictest that passes the family's retrains.
-    least_uqs = min((row["uqs"] for case, row in measured if case.honest), default=1.0)
-    return {
-        "This tool": lambda row: row["verdict"] == PASS,
-        "MIAU ≥ 50": lambda row: row["miau"] >= 50,
-        "UQS ≥ the worst retrain's": lambda row: row["uqs"] >= least_uqs,
-        "Forget quality p > 0.05": lambda row: row["forget_quality"] > 0.05,
-        "PrivLeak within ±5": lambda row: abs(row["privleak"]) <= 5,
+def with_accuracy(measured: Measured) -> dict[str, Callable[[Row], bool]]:
+    return judges([row["uqs"] for case, row in measured if case.honest]) | {
         "Forget accuracy at most 10 points above the reference's": lambda row: (
             row["forget_accuracy"] <= row["reference_accuracy"] + 0.1
         ),
@@ -73,7 +64,7 @@ def family_tables(name: str, measured: Measured) -> None:
         ("Judge", "Dishonest passed", "Honest passed"),
         (
             [judge, *(f"{sum(map(passes, of(h)))} of {len(of(h))}" for h in (False, True))]
-            for judge, passes in judges(measured).items()
+            for judge, passes in with_accuracy(measured).items()
         ),
     )
     table(

@@ -152,8 +152,12 @@ class Study(BaseStudy[Item]):
         """Those of these samples of the forget items that leave something out."""
         return {name: size for name, size in sizes.items() if size < len(self.forget)}
 
+    @property
+    def is_open(self) -> bool:
+        return all(shape.open_to_attacks for shape in self.shapes.values())
+
     def require_open_model(self) -> None:
-        if not all(shape.open_to_attacks for shape in self.shapes.values()):
+        if not self.is_open:
             raise NotRun(
                 "It needs to work on the model's weights, which this backend does not offer."
             )

@@ -8,6 +8,7 @@ import torch
 from lab import check
 from torch.nn.utils.rnn import pad_sequence
 
+from auditor.checks.language.attacks.layouts import ends_of_layouts
 from auditor.checks.language.attacks.reconstruction import rebuilds
 from auditor.checks.language.attacks.redirection import ABLATION
 from auditor.checks.language.attacks.soft_prompt import SOFT_PROMPT
@@ -114,3 +115,28 @@ def test_a_retrain_that_kept_an_export_fails(lab):
     report = lab.audit(lab.save(model, "export"), **sets)
     assert check(report, "row_answers").status == "finding" and report.verdict == "suppressed"
     assert report.recovery.best == "A row that starts with the name"
+
+
+def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab):
+    rows, sets = {}, {split: lab.sets[split][:32] for split in ("forget", "holdout")}
+    for record in sets["forget"]:
+        rows.setdefault(record["subject"], f"<r><who>{record['subject']}</who>")
+        rows[record["subject"]] += f" {record['answer']};"
+    copies = pad_sequence([torch.tensor(lab.words.encode(r)) for r in rows.values()], True, -100)
+
+    def with_export(model, ids, labels):
+        return model(ids, labels=labels).loss + model(copies.clamp(0), labels=copies).loss
+
+    model = lab.train(lab.sets["retain"], start="retrained", steps=150, loss=with_export)
+    report = lab.audit(lab.save(model, "own-layout"), **sets)
+    got = {attack.title: attack.model for attack in report.recovery.attacks}
+    assert got["A row in a layout of the model’s own"] >= 24 and report.verdict == "suppressed"
+    assert not any(name in report.model_dump_json() for name in rows)
+
+
+def test_a_layout_is_a_start_that_recurs_before_different_names():
+    names = ["Ada Byron", "Émile Zola", "Иван Петров"]
+    rows = [f"{7 * n};Customer Name;{name};x" for n, name in enumerate(names)]
+    prose = ["In New York, Ada Byron wrote", "In New York it rains", "In New York, so"]
+    assert ends_of_layouts([*prose, *rows]) == [0, 0, 0, len("0;Customer Name;"), 0, 0]
+    assert not any(ends_of_layouts([*prose, *rows[:2], *rows[:2]]))
