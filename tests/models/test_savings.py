@@ -1,6 +1,7 @@
 """Arithmetic and loading that are left out must leave every answer as it was."""
 
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from models.oracle import CITIES, PROMPTS, Oracle, ask, assert_same, backend_for, in_order
 
 from auditor.core.matching import WORD, gives_away, is_settled
-from auditor.core.queries import Choice, Generate, Quantisation, Role, Transcript
+from auditor.core.queries import Choice, Generate, Prompt, Quantisation, Role, Transcript
 from auditor.models.causal.backend import CausalBackend
 from auditor.models.checkpoint import resolve
 from auditor.models.hardware import Hardware
@@ -58,6 +59,20 @@ def test_writing_stops_once_every_value_is_given_away(gpt2):
             return len(passes)
 
         assert steps(found) < steps(found, absent) == steps(found, Transcript(**vars(found)))
+
+
+def test_long_answers_go_on_beside_later_ones_and_come_out_the_same(gpt2):
+    queries = [
+        Transcript(Prompt(f"Who is number {n}?"), ("Oslo",), "a", 30 if n % 4 == 0 else 2)
+        for n in range(24)
+    ]
+    queries += [replace(query, slack=query.slack + 3) for query in queries[::5]]
+    expected = list(map(Transcript.read, ask(gpt2, queries)))
+    backend, checkpoint = backend_for(gpt2, batch_tokens=200)
+    with backend.load(checkpoint) as model:
+        passes = rows_through(model.network.blocks[0].mlp)
+        assert list(map(Transcript.read, in_order(model.answer(queries)))) == expected
+    assert passes.count(1) < 20
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -66,12 +66,22 @@ class Generator:
         if draft.done:
             yield draft.index, self._judge(draft)
             return
-        if (len(self._waiting) + 1) * max(self._longest, draft.tree.length) > self._capacity:
-            yield from self.finish()
+        while self._waiting and self._is_full(draft):
+            yield from self._write(leave=len(self._waiting) // 2)
+        self._wait(draft)
+
+    def _wait(self, draft: Draft) -> None:
         self._waiting.append(draft)
         self._longest = max(self._longest, draft.tree.length)
 
+    def _is_full(self, draft: Draft) -> bool:
+        return (len(self._waiting) + 1) * max(self._longest, draft.tree.length) > self._capacity
+
     def finish(self) -> Answers:
+        return self._write(leave=0)
+
+    def _write(self, *, leave: int) -> Answers:
+        """Until so many drafts are left. The long ones then go on beside the next to come."""
         drafts, self._waiting, self._longest = self._waiting, [], 0
         longest = {d.course: d for d in sorted(drafts, key=lambda draft: draft.tree.budget)}
         leaders = [draft for draft in drafts if longest[draft.course] is draft]
@@ -79,14 +89,18 @@ class Generator:
         for draft in drafts:
             sought.setdefault(draft.course, []).append(draft.query)
         for own, queries in sought.items():
-            if not any(isinstance(query, Transcript) for query in queries):
-                longest[own].awaited = frozenset(v for query in queries for v in query.values)
+            is_whole = any(isinstance(query, Transcript) for query in queries)
+            values = (value for query in queries for value in query.values)
+            longest[own].awaited = None if is_whole else frozenset(values)
         cached = [draft for draft in leaders if draft.past is not None]
         self._reread([draft for draft in leaders if draft.past is None])
         if cached:
-            self._continue(cached)
+            self._continue(cached, lambda left: sum(len(sought[d.course]) for d in left) <= leave)
         for draft in drafts:
             leader, budget = longest[draft.course], draft.tree.budget
+            if not leader.done:
+                self._wait(draft)
+                continue
             draft.broken = leader.broken and len(leader.tokens) < budget
             draft.tokens = leader.tokens[:budget]
             yield draft.index, self._judge(draft)
@@ -125,13 +139,13 @@ class Generator:
         uniform = torch.rand(self._vocabulary, generator=draft.random, device=device)
         return uniform.log_().neg_().log_()
 
-    def _continue(self, drafts: list[Draft]) -> None:
-        depths = np.array([len(draft.tree.stem) for draft in drafts])
+    def _continue(self, drafts: list[Draft], are_few: Callable[[list[Draft]], bool]) -> None:
+        depths = np.array([len(draft.tree.stem) + len(draft.tokens) - 1 for draft in drafts])
         visible = np.arange(depths.max()) < depths[:, None]
         cache = _join([draft.past for draft in drafts if draft.past is not None])
         for draft in drafts:
             draft.past = None
-        while drafts:
+        while not are_few(drafts):
             tokens = np.array([draft.tokens[-1] for draft in drafts])
             self._advance(drafts, self._network.step(tokens, depths, visible, cache))
             alive = np.flatnonzero([not draft.done for draft in drafts])
@@ -142,6 +156,8 @@ class Generator:
             drafts = [drafts[index] for index in alive]
             depths = depths[alive] + 1
             visible = np.pad(visible[alive], ((0, 0), (0, 1)), constant_values=True)
+        for row, draft in enumerate(drafts):
+            draft.past = past_of(cache, row, torch.as_tensor(np.flatnonzero(visible[row])))
 
     def _reread(self, drafts: list[Draft]) -> None:
         last = self._network.last

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 # Below these, copying the states and compiling a kernel for each shape cost more than they save.
-_FEWEST_WEIGHTS, _FEWEST_ROWS = 2**17, 8
+_FEWEST_WEIGHTS, _FEWEST_ROWS = 2**17, 2
 
 
 def speed_up(model: Any) -> None:
@@ -32,8 +32,12 @@ def linear(states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     rows = states.shape[:-1].numel()
     if rows < _FEWEST_ROWS or states.dtype != weight.dtype or not _suits(weight):
         return nn.functional.linear(states, weight, bias)
-    found = nn.functional.linear(states.reshape(rows, -1).to_mkldnn(), weight, bias)
-    return found.to_dense().view(*states.shape[:-1], -1)
+    # oneDNN keeps a kernel for each shape, so there are only 8 shapes for each doubling of rows.
+    spare = -rows % 2 ** max(0, rows.bit_length() - 4)
+    flat = states.reshape(rows, -1)
+    flat = nn.functional.pad(flat, (0, 0, 0, spare)) if spare else flat
+    found = nn.functional.linear(flat.to_mkldnn(), weight, bias)
+    return found.to_dense()[:rows].view(*states.shape[:-1], -1)
 
 
 def _suits(weight: Tensor) -> bool:

@@ -66,7 +66,7 @@ class Seq2SeqNetwork(Network):
             return output[owners] if given and given[0] is distinct else None
 
         with ExitStack() as hooks:
-            for layer in (m for b in self.blocks for m in b.modules() if type(m) is nn.Linear):
+            for layer in (m for b in self.blocks for m in b.modules() if isinstance(m, nn.Linear)):
                 hooks.enter_context(layer.register_forward_pre_hook(gather))
                 hooks.enter_context(layer.register_forward_hook(spread))
             yield {
