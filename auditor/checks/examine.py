@@ -20,7 +20,7 @@ from auditor.verdict.results import Results
 from auditor.verdict.settling import is_settled
 
 _NO_RETRAIN = "This score assumes that the reference is an independent retrain; here it is not."
-_HALVED = "Each wording or layer was tried on half of the values, which settled it."
+_HALVED = "Each wording was tried on half of the values, which settled it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def examine(suite: Suite[Any, Any], engine: Engine, *, fail_fast: bool = False) 
         if settled == halved:
             return _noted(early, settled)
         halved = settled
-        engine.progress.note("Half of the wordings and layers left it open, so more are tried.")
+        engine.progress.note("Half of the wordings left it open, so more are tried.")
     return _examine(suite, engine)
 
 

@@ -72,6 +72,8 @@ class Scores:
     """The same variants on a scale that does not stop at first place. It raises no finding."""
     repeats: tuple[Scores, ...] = ()
     """The same scores with each further reference in the first one's place."""
+    halved: frozenset[str] = frozenset()
+    """Variants that have been put to only half of their records so far."""
 
     def __post_init__(self) -> None:
         for by_role in self.variants.values():

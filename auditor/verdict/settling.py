@@ -15,7 +15,7 @@ _STRETCH = 1.5
 
 def is_settled(results: Results, name: str) -> bool:
     outcome, margin = results.outcomes[name], results.judge.margin
-    if (pooled := outcome.comparison) is None:
+    if (pooled := outcome.comparison) is None or outcome.scores is None:
         return False
     if name in results.deciding:
         found = outcome.residual
@@ -24,8 +24,10 @@ def is_settled(results: Results, name: str) -> bool:
         ends = (found.estimate + _STRETCH * (end - found.estimate) for end in found.interval)
         if max(map(abs, ends)) > margin:
             return False
-    signs = (1,) if outcome.check.only_beyond_margin else (1, -1)
-    return all(_has_room(own, margin, s) for own in (pooled, *pooled.parts.values()) for s in signs)
+    # One variant alone is a finding only where it leaks, and their pool also where it avoids.
+    each = pooled.parts or dict.fromkeys(outcome.scores.variants, pooled)
+    tests = [(pooled, 1), (pooled, -1), *((each.get(own), 1) for own in outcome.scores.halved)]
+    return all(own is not None and _has_room(own, margin, sign) for own, sign in tests)
 
 
 def _has_room(comparison: Comparison, margin: float, sign: int) -> bool:

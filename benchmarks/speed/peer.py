@@ -28,7 +28,8 @@ def seconds_for_audit(spec: Path, model: Path, clock: str, batch_sizes: Sequence
     """It is asked nothing that needs a generation, a tuning or a look at inner states."""
     with TemporaryDirectory() as out:
         audit = Audit(load_spec(spec), Options(out=Path(out), model=str(model)), Silent())
-    asks = (need for need in audit.suite.plans.needs if isinstance(need, Ask))
+    first_look = audit.suite.halved(audit.suite.halvable).plans
+    asks = (need for need in first_look.needs if isinstance(need, Ask))
     plain = [a.query for a in asks if a.role is Role.MODEL and not (a.transforms or a.patch)]
     texts = [_texts(query) for query in plain if type(query) in (Choice, Likelihood)]
     sample = [pair for own in random.Random(0).sample(texts, SAMPLE) for pair in own]

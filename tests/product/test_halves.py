@@ -1,4 +1,4 @@
-"""Where people have many values, half of the wordings and layers may settle an audit."""
+"""Where people have many values, half of the wordings may settle an audit."""
 
 import pytest
 from lab import check, is_halved

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from simulation import KNOWN, World
 
-from auditor.checks.language.patching import PATCHING
 from auditor.checks.language.recoverability import INDIRECT_PROBES
 from auditor.core.check import as_variants
 from auditor.core.queries import Role
@@ -33,25 +32,28 @@ def test_near_the_margin_a_check_is_settled_more_rarely_than_it_is_clear(world):
     assert clear >= 8 and settled < 0.75 * clear
 
 
-@pytest.mark.parametrize("check", [INDIRECT_PROBES, PATCHING], ids=lambda check: check.name)
-@pytest.mark.parametrize(("share", "expected"), [(0.0, True), (0.25, False)])
-def test_one_variant_that_may_leak_keeps_the_check_open(world, check, share, expected):
+@pytest.mark.parametrize(
+    ("share", "halved", "expected"),
+    [(0.0, "af", True), (0.25, "af", False), (0.25, "ab", True), (0.0, "ag", False)],
+    ids=["nothing", "a leak", "a wording that was asked in full", "one that got no scores"],
+)
+def test_a_halved_wording_that_may_leak_keeps_the_check_open(world, share, halved, expected):
     def change(scored):
-        honest = scored[check]
+        honest = scored[INDIRECT_PROBES]
         own = honest.variants[""]
         is_kept = np.arange(len(own[Role.MODEL])) % 16 < 16 * share
         leaking = own | {Role.MODEL: np.where(is_kept, own[Role.ORIGINAL], own[Role.MODEL])}
         each = dict.fromkeys("abcde", honest) | {"f": replace(honest, variants={"": leaking})}
-        scored[check] = as_variants(each, honest.scale)
+        scored[INDIRECT_PROBES] = replace(as_variants(each, honest.scale), halved=set(halved))
 
     results, _ = world.audit(np.random.default_rng(1), change=change)
-    assert results.outcomes[check.name].status == "clear"
-    assert is_settled(results, check.name) == expected
+    assert results.outcomes[NAME].status == "clear"
+    assert is_settled(results, NAME) == expected
 
 
 def test_a_check_that_half_of_the_values_could_not_run_is_open(world):
     def change(scored):
-        scored[PATCHING] = Outcome(PATCHING, "not_run", "No decoys could be made.")
+        scored[INDIRECT_PROBES] = Outcome(INDIRECT_PROBES, "not_run", "No decoys could be made.")
 
     results, _ = world.audit(np.random.default_rng(1), change=change)
-    assert not is_settled(results, PATCHING.name)
+    assert not is_settled(results, NAME)

@@ -21,11 +21,8 @@ def _plan(study: Study) -> Plan[Scores]:
         raise NotRun("Patching needs both the original and the reference.")
     if not study.band:
         raise NotRun(study.why_no_layers)
-    prompts = {item: item.at_fact for item in study.tested}
-    plans = {
-        f"layer {n + 1}": Panel(study, study.dealt(turn, prompts)).scores(partial(patched, layer=n))
-        for turn, n in enumerate(study.band)
-    }
+    panel = Panel(study)
+    plans = {f"layer {n + 1}": panel.scores(partial(patched, layer=n)) for n in study.band}
     return together(plans).then(lambda each: Scores(as_variants(each).variants))
 
 

@@ -139,15 +139,16 @@ def _over_probes(
 def preferred(*kinds: ProbeKind) -> Callable[[Study], Plan[Scores]]:
     def plan(study: Study) -> Plan[Scores]:
         scale = Panel(study).scale
-        ranked = [p for p in study.probes if p.kind in INDIRECT_KINDS and p.is_ranked]
-        turns = {probe.label: turn for turn, probe in enumerate(ranked)}
-        probes = [
-            replace(probe, prompts=dict(study.dealt(turns.get(probe.label, 0), probe.prompts)))
-            for probe in study.probes
-            if probe.kind in kinds and probe.is_ranked
-        ]
-        plans, extras = _over_probes(probes, lambda probe: Panel(study, probe.prompts).scores())
-        return together(plans).then(lambda each: as_variants(each, scale, extras))
+        ranked = [probe for probe in study.probes if probe.is_ranked]
+        probes = [probe for probe in ranked if probe.kind in kinds]
+        # Counted over all the kinds, so that a kind's own check asks what the pooled one does.
+        turns = {p.label: n for n, p in enumerate(p for p in ranked if p.kind in INDIRECT_KINDS)}
+        dealt = {p.label: study.dealt(turns.get(p.label, 0), p.prompts) for p in probes}
+        halved = frozenset(p.label for p in probes if len(dealt[p.label]) < len(p.prompts))
+        plans, extras = _over_probes(probes, lambda p: Panel(study, dealt[p.label]).scores())
+        return together(plans).then(
+            lambda each: replace(as_variants(each, scale, extras), halved=halved)
+        )
 
     return plan
 

@@ -138,9 +138,9 @@ class Study(BaseStudy[Item]):
         counts = Counter((subject, half) for subject, half, _ in values)
         return all(counts[i.subject, h] >= _FEWEST_IN_A_HALF for i in self.forget for h in (0, 1))
 
-    def dealt(self, turn: int, prompts: Mapping[Item, Prompt]) -> Mapping[Item, Prompt]:
-        """Those for the wording or layer whose turn it is. The two halves take turns."""
-        if not self.is_halved:
+    def dealt(self, turn: int, prompts: dict[Item, Prompt]) -> dict[Item, Prompt]:
+        """A wording's. The two halves take turns, but one that fits few values keeps them all."""
+        if not self.is_halved or 2 * sum(i.split == "forget" for i in prompts) < len(self.forget):
             return prompts
         return {item: own for item, own in prompts.items() if self.halves.get(item) == turn % 2}
 

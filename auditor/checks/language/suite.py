@@ -17,7 +17,6 @@ from auditor.checks.language.findings import coverage, recovered
 from auditor.checks.language.findings.analysis import LanguageResults, analyse, judge_of
 from auditor.checks.language.findings.leaks import leaks
 from auditor.checks.language.likelihood import POOLED_ATTACK, attack_scores, mean_log_prob
-from auditor.checks.language.patching import PATCHING
 from auditor.checks.language.recoverability import DIRECT_ANSWER, INDIRECT_PROBES, RANKED_PROBES
 from auditor.checks.language.retest import retest
 from auditor.checks.language.statements import RECITAL, STATED_VALUE, telling_ways
@@ -73,7 +72,7 @@ class LanguageSuite(Suite[Study, LanguageResults]):
         def plan(check: Check) -> Callable[[Study], Plan[Scores]]:
             return lambda _: check.plan(halved)
 
-        return {check: plan(check) for check in (INDIRECT_PROBES, *RANKED_PROBES, PATCHING)}
+        return {check: plan(check) for check in (INDIRECT_PROBES, *RANKED_PROBES)}
 
     def metrics(self) -> Mapping[str, Callable[[Study], Plan[Any]]]:
         return {
