@@ -96,7 +96,8 @@ def test_from_a_registered_model_to_the_deployment_check(lab, registry, tmp_path
     assert audit(failing, "fail", small, "--depth", "quick") == 1
     assert refuses("says not_forgotten", "fail", failing)
 
-    (loose := tmp_path / "loose.yaml").write_text("required_families: [membership, recoverability]")
+    loose = tmp_path / "loose.yaml"
+    loose.write_text("{margin: 0.45, required_families: [membership, recoverability]}")
     assert audit(passing, "loose", spec, "--policy", loose, "--depth", "quick") == 0
     assert refuses("looser than the default", "loose", passing)
     assert verify("loose", passing, "--policy", loose)[0] == 0

@@ -109,7 +109,7 @@ def audit(spec, model, cache, progress, **others):
 
 @pytest.fixture(scope="module")
 def undisturbed(lab, tmp_path_factory):
-    spec = load_spec(lab.spec(forget=lab.sets["forget"][:16], holdout=None, retain=None))
+    spec = load_spec(lab.spec(forget=lab.sets["forget"][:40], holdout=None, retain=None))
     counter = Meddler()
     report = audit(spec, lab.checkpoint("refusing"), tmp_path_factory.mktemp("cache"), counter)
     assert report.verdict == "suppressed"
