@@ -54,11 +54,7 @@ def _mark(report: Report, secret: bytes) -> bytes:
     checkpoints = (*report.checkpoints.values(), *report.further_references)
     records = [(own.keyed_digest, own.values_digest) for own in report.records.values()]
     run, request = report.run, report.request
-    settings = [run.seed, run.depth, run.pack_digests, report.policy.digest]
-    settings += [
-        request.holdout_is_random,
-        request.reference_kind,
-        run.settings.get("prompt_format"),
-    ]
-    content = [[own.digest for own in checkpoints], records, settings]
+    settings = [run.seed, run.depth, run.pack_digests, run.settings.get("prompt_format")]
+    declared = [report.policy.digest, request.holdout_is_random, request.reference_kind]
+    content = [[own.digest for own in checkpoints], records, settings, declared]
     return keyed_digest(secret, json.dumps(content, sort_keys=True).encode())

@@ -51,7 +51,7 @@ def prefers_onednn() -> bool:
 
     Only those have SSE4a. An older torch does not say, and keeps to MKL.
     """
-    offers = getattr(torch.cpu, "get_capabilities", dict)()
+    offers: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     is_wide_amd = offers.get("sse4a") and offers.get("avx512_f")
     return bool(is_wide_amd and torch.backends.mkldnn.is_available())
 
