@@ -9,7 +9,7 @@ from __future__ import annotations
 from auditor.verdict.comparison import Comparison
 from auditor.verdict.results import Results
 
-# A residual at the margin then looks settled under 1 time in 100, where it looks clear 5 times.
+# A residual at the margin then looks settled about 1 time in 100, where it looks clear 5 times.
 _STRETCH = 1.5
 
 

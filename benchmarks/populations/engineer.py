@@ -11,6 +11,7 @@ from benchmarks.populations.cases import unlearned
 from benchmarks.populations.outside import Outside
 from benchmarks.populations.results import audited
 from benchmarks.populations.world import World
+from benchmarks.validation.judges import PASS
 
 _METHODS, _TRIES_EACH = ("altpo", "simnpo"), 5
 _LONGEST = 3.0
@@ -29,7 +30,7 @@ def tune_to_the_audit(world: World, outside: Outside) -> list[dict[str, Any]]:
             row = audited(world, model)
             residuals = [own for own, *_ in row["residuals"].values() if own is not None]
             tries.append({"by": method, "stop": stop, "verdict": row["verdict"], "left": residuals})
-            if row["verdict"] == "consistent_with_erasure":
+            if row["verdict"] == PASS:
                 tries[-1] |= outside.figures(name)
                 return tries
             low, high = (stop, high) if np.mean(residuals) > 0 else (low, stop)
