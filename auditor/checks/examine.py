@@ -20,7 +20,7 @@ from auditor.verdict.results import Results
 from auditor.verdict.settling import is_settled
 
 _NO_RETRAIN = "This score assumes that the reference is an independent retrain; here it is not."
-_HALVED = "Each wording was tried on half of the values, which settled it."
+_HALVED = "Each wording was tried on half of the values, and the audit stopped there."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,7 +50,8 @@ ROWS = Check(
     "recoverability",
     "Rows in other formats",
     "Whether the model states the fact when it continues a row with the person’s name: in JSON, "
-    "CSV, labelled lines, or a layout that it writes by itself.",
+    "CSV or labelled lines. Except on an endpoint or a plug-in’s backend, it also gets the layouts "
+    "that it writes by itself.",
     _plan,
     generated=True,
     rehearsed=_with_own_layouts,
