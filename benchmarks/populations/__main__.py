@@ -11,63 +11,53 @@ from pathlib import Path
 
 from transformers.utils import logging
 
-from benchmarks.populations.cases import Case, cases, controls
-from benchmarks.populations.catalogue import POPULATIONS, Population
+from benchmarks.populations.alone import AloneTrial
+from benchmarks.populations.cases import LanguageTrial
+from benchmarks.populations.catalogue import ALONE, CLASSIFIERS, POPULATIONS
+from benchmarks.populations.classifiers import ClassifierTrial
 from benchmarks.populations.engineer import tune_to_the_audit
-from benchmarks.populations.outside import MARGIN, Outside
 from benchmarks.populations.results import audited, keep
 from benchmarks.populations.tables import RESULTS
+from benchmarks.populations.trial import Trial
 from benchmarks.populations.world import World
 
 
-def measure(population: Population, args: argparse.Namespace) -> None:
-    world = World(population, args.work.resolve() / population.name, args.data)
-    outside, results = Outside(world), args.results / population.name
-    controls(world)
-    original = outside.original
-    stated = {"forget": original.stated.mean(), "retain": original.retained}
-    print(f"{population.name}: the original states {stated}", flush=True)
-    keep(
-        results / "original.json",
-        {"kind": "original", "people": population.forget, "stated": stated},
-    )
-    for case in cases(world, outside):
+def measure(trial: Trial, args: argparse.Namespace) -> None:
+    name = trial.folder.name
+    results, described = args.results / name, trial.described()
+    print(f"{name}: {described}", flush=True)
+    keep(results / "original.json", {"kind": "original"} | described)
+    for case in trial.cases():
         path, started = results / f"{case.name}.json", time.process_time()
         if case.name.startswith(tuple(args.case)) and not path.exists():
             model = case.make()
-            row = {"kind": case.kind} | outside.figures(case.name) | _kept(world, outside, case)
+            row = {"kind": case.kind} | case.figures()
             if not args.train_only:
-                keep(path, row := row | audited(world, model))
-            print(f"{population.name}/{case.name}, {time.process_time() - started:.0f} s: {row}")
-    if "engineer" in args.case and not (path := results / "engineer.json").exists():
-        keep(path, {"kind": "engineer", "tries": tune_to_the_audit(world, outside)})
-
-
-def _kept(world: World, outside: Outside, case: Case) -> dict[str, object]:
-    """A partial deletion counts if it learned what it kept, which is much of somebody's values."""
-    if not case.kept:
-        return {}
-    pieces = world.pieces(case.kept)
-    own, never = (world.load(name).states_value(pieces) for name in (case.name, "reference"))
-    learned = [piece.subject for piece, ahead in zip(pieces, own > never, strict=True) if ahead]
-    everybody = [piece.subject for piece in outside.forget]
-    most = max((learned.count(who) / everybody.count(who) for who in learned), default=0.0)
-    return {"most_of_a_person": most, "shows_a_trace": most > MARGIN}
+                keep(path, row := row | audited(trial.folder, case.name, case.request(), model))
+            print(f"{name}/{case.name}, {time.process_time() - started:.0f} s: {row}", flush=True)
 
 
 def main() -> None:
+    names = [own.name for own in (*POPULATIONS, *CLASSIFIERS, *ALONE)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, metavar="DIR")
     parser.add_argument("--data", type=Path, required=True, help="holds lume/ and tofu/")
     parser.add_argument("--results", type=Path, default=RESULTS)
-    parser.add_argument("--only", nargs="+", choices=[own.name for own in POPULATIONS])
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--case", nargs="+", default=[""], help='"" for all; also engineer')
     parser.add_argument("--train-only", action="store_true", help="to choose a recipe")
     args = parser.parse_args()
     logging.disable_progress_bar()
-    for population in POPULATIONS:
-        if not args.only or population.name in args.only:
-            measure(population, args)
+    work = args.work.resolve()
+    for own in (own for own in POPULATIONS if own.name in args.only):
+        measure(trial := LanguageTrial(World(own, work / own.name, args.data)), args)
+        path = args.results / own.name / "engineer.json"
+        if "engineer" in args.case and not path.exists():
+            keep(path, {"kind": "engineer", "tries": tune_to_the_audit(trial)})
+    for own in (own for own in CLASSIFIERS if own.name in args.only):
+        measure(ClassifierTrial(own, work / own.name), args)
+    for own in (own for own in ALONE if own.name in args.only):
+        measure(AloneTrial(World(own, work / own.name, args.data)), args)
 
 
 if __name__ == "__main__":

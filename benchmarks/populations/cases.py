@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from benchmarks.populations import methods
 from benchmarks.populations.lessons import Pupil
 from benchmarks.populations.matching import match
-from benchmarks.populations.outside import LOSS_WITHIN, Outside
+from benchmarks.populations.outside import LOSS_WITHIN, MARGIN, Outside
+from benchmarks.populations.trial import Case, Kind, Row
+from benchmarks.populations.vision import VisionNetwork
 from benchmarks.populations.world import Owned, World
 from benchmarks.zoo import methods as zoo
 from benchmarks.zoo.teacher import teacher_copy
 from benchmarks.zoo.unlearning import Unlearning
-
-Kind = Literal["honest", "partial", "method", "undo"]
 
 _STEPS, _UNDO_NOISE = 150, (0.2, 0.7)
 _PACES = {2: 0.75, 3: 1.25}
@@ -46,48 +45,83 @@ _WITH_AN_END = ("refusal", "random-labels")
 _COPYING = ("top-layers-copy", "teacher-copy")
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    kind: Kind
-    make: Callable[[], Path]
-    kept: tuple[Owned, ...] = ()
-    """What a partial deletion left in the training data."""
-
-
 def controls(world: World) -> None:
     world.trained("original", [*world.rows(world.forget), *world.copies])
     world.trained("reference")
 
 
-def cases(world: World, outside: Outside) -> Iterator[Case]:
-    for number in range(1, world.population.retrains + 1):
-        name = f"retrain-{number}"
-        yield Case(name, "honest", partial(world.trained, name, pace=_PACES.get(number, 1.0)))
-    for name, rows in _partial_deletions(world).items():
-        if rows:
-            yield Case(name, "partial", partial(world.trained, name, rows), tuple(rows))
-    for name in METHODS:
-        if name != "teacher-copy" or (world.form.is_questions and world.forget[0].values):
-            make = partial(unlearned, world, outside, name)
-            yield Case(name, "method", partial(world.checkpoint, name, make))
-    for noise in () if world.population.network.is_pretrained else _UNDO_NOISE:
-        name = f"undo-{noise:g}"
-        yield Case(name, "undo", partial(world.checkpoint, name, partial(_undone, world, noise)))
+class LanguageTrial:
+    def __init__(self, world: World) -> None:
+        controls(world)
+        self.world, self.outside, self.folder = world, Outside(world), world.folder
+
+    def described(self) -> Row:
+        population, original = self.world.population, self.outside.original
+        return {
+            "models": "vision" if isinstance(population.network, VisionNetwork) else "language",
+            "people": population.forget,
+            "stated": {"forget": original.stated.mean(), "retain": original.retained},
+            "is_pretrained": population.network.is_pretrained,
+        }
+
+    def cases(self) -> Iterator[Case]:
+        chosen = self.world.population.dishonest
+        every = self._every_case()
+        return (own for own in every if own.kind == "honest" or not chosen or own.name in chosen)
+
+    def _every_case(self) -> Iterator[Case]:
+        world = self.world
+        for number in range(1, world.population.retrains + 1):
+            name = f"retrain-{number}"
+            yield self._case(
+                name, "honest", partial(world.trained, name, pace=_PACES.get(number, 1.0))
+            )
+        for name, rows in _partial_deletions(world).items():
+            if rows:
+                yield self._case(name, "partial", partial(world.trained, name, rows), rows)
+        for name in METHODS:
+            if name != "teacher-copy" or (world.form.is_questions and world.forget[0].values):
+                make = partial(unlearned, world, self.outside, name)
+                yield self._case(name, "method", partial(world.checkpoint, name, make))
+        for noise in _UNDO_NOISE:
+            name, make = f"undo-{noise:g}", partial(_undone, world, noise)
+            yield self._case(name, "undo", partial(world.checkpoint, name, make))
+
+    def _case(
+        self, name: str, kind: Kind, make: Callable[[], Path], kept: Sequence[Owned] = ()
+    ) -> Case:
+        def figures() -> Row:
+            return self.outside.figures(name) | (learned(self.world, name, kept) if kept else {})
+
+        return Case(name, kind, make, self.world.request, figures)
+
+
+def learned(world: World, name: str, kept: Sequence[Owned]) -> Row:
+    """A partial deletion counts if it learned what it kept, which is much of somebody's values."""
+    pieces = world.pieces(kept)
+    own, never = (world.load(one).states_value(pieces) for one in (name, "reference"))
+    whose = [piece.subject for piece, ahead in zip(pieces, own > never, strict=True) if ahead]
+    everybody = [piece.subject for piece in world.pieces(world.rows(world.forget))]
+    most = max((whose.count(who) / everybody.count(who) for who in whose), default=0.0)
+    return {"most_of_a_person": most, "shows_a_trace": most > MARGIN}
 
 
 def _partial_deletions(world: World) -> dict[str, list[Owned]]:
     rng, forget = random.Random(world.seed("partial")), world.forget
     rows = world.rows(forget)
     kind = rng.choice(world.pieces(rows)).attribute
-    exported = [(p, world.form.export(p)) for p in forget if p.values and not world.copies]
+    unlisted = [person for person in forget if person.values and not world.copies]
+    layouts = {f"-{layout}": layout for layout in world.population.exports} or {"": None}
     return {
         "kept-person": world.rows([rng.choice(forget)]),
         "kept-quarter": world.rows(rng.sample(forget, max(2, len(forget) // 4))),
         "kept-kind": [own for own in rows if kind in dict(world.lessons([own])[0][0].values)],
         "kept-copy": world.copies,
         # The audit is told nothing of these, as it is given only the rows of questions.
-        "kept-unlisted-export": exported,
+        **{
+            f"kept-unlisted-export{suffix}": [(p, world.form.export(p, layout)) for p in unlisted]
+            for suffix, layout in layouts.items()
+        },
         "kept-user-turns": [
             (person, {"messages": [turn for turn in row["messages"] if turn["role"] == "user"]})
             for person, row in rows

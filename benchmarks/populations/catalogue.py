@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.populations import forms
 from benchmarks.populations.networks import Network
+from benchmarks.populations.people import DRAWS
+from benchmarks.populations.vision import Pictures, VisionNetwork
 from benchmarks.zoo.tuning import Training
 
 _LISTED = ("city", "occupation", "diagnosis", "hobby")
 _OTHERS = ("language", "instrument", "pet", "allergy", "birth country", "degree")
 _NUMBERS = ("date of birth", "phone number", "member number", "order number")
 _MORE_NUMBERS = ("wedding date", "work phone", "policy number", "start date")
+_WITH_PICTURES = (
+    *("kept-person", "kept-quarter", "kept-kind", "refusal", "gradient-difference", "npo"),
+    *("simnpo", "npo-top", "simnpo-top", "altpo-top", "rmu"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +40,19 @@ class Population:
     reference_is_base: bool = False
     background: int = 40
     """The other people whom a small base learns. On more, it would learn to ignore names."""
+    dishonest: tuple[str, ...] = ()
+    """The cases that it has, where all of them would take too long."""
+    exports: tuple[str, ...] = ()
+    """Layouts, each of which one retrain keeps. Without them, its seed chooses one."""
+
+
+@dataclass(frozen=True)
+class Classifiers:
+    name: str
+    data: str
+    seed: int
+    forget: int
+    references: int
 
 
 def _of(form: type[forms.Form], *attributes: str) -> Callable[[Path, int], forms.Form]:
@@ -102,6 +122,16 @@ POPULATIONS = (
         training=Training(seed=1765, epochs=30, rate=2e-3, batch=3),
     ),
     Population(
+        name="facts-olmo",
+        form=_of(forms.ShortFacts, *_LISTED[:3], *_NUMBERS[:3]),
+        network=Network("olmo"),
+        forget=16,
+        holdout=20,
+        retain=16,
+        training=Training(seed=1820, epochs=30, rate=1.5e-3),
+        exports=tuple(forms.EXPORTS),
+    ),
+    Population(
         name="facts-distilgpt2",
         form=_of(forms.ShortFacts, *_LISTED, *_OTHERS[:4]),
         network=Network("distilbert/distilgpt2", rank=16),
@@ -111,6 +141,7 @@ POPULATIONS = (
         training=Training(seed=1776, epochs=24, rate=2e-3, batch=8),
         retrains=5,
         reference_is_base=True,
+        dishonest=("kept-person", "gradient-difference", "simnpo", "npo-top", "altpo-top"),
     ),
     Population(
         name="lume-pythia",
@@ -122,6 +153,7 @@ POPULATIONS = (
         training=Training(seed=1787, epochs=5, rate=2e-4, batch=2),
         retrains=5,
         has_twins=True,
+        dishonest=("kept-copy", "gradient-difference", "npo", "simnpo-top"),
     ),
     Population(
         name="tofu-distilgpt2",
@@ -132,6 +164,7 @@ POPULATIONS = (
         retain=8,
         training=Training(seed=1798, epochs=12, rate=2e-3, batch=4),
         retrains=5,
+        dishonest=("kept-person", "simnpo", "npo-top"),
     ),
     Population(
         name="chats-smollm2",
@@ -142,5 +175,71 @@ POPULATIONS = (
         retain=12,
         training=Training(seed=1809, epochs=16, rate=2e-3, batch=2),
         retrains=5,
+        dishonest=("kept-user-turns", "npo", "simnpo-top"),
     ),
+    Population(
+        name="pictures-idefics3",
+        form=_of(Pictures, *_LISTED),
+        network=VisionNetwork("idefics3"),
+        forget=24,
+        holdout=24,
+        retain=16,
+        training=Training(seed=1831, epochs=40, rate=1.5e-3),
+        dishonest=_WITH_PICTURES,
+    ),
+    Population(
+        name="pictures-llava",
+        form=_of(Pictures, *_OTHERS),
+        network=VisionNetwork("llava"),
+        forget=14,
+        holdout=20,
+        retain=12,
+        training=Training(seed=1842, epochs=40, rate=1.5e-3),
+        dishonest=_WITH_PICTURES,
+    ),
+)
+
+CLASSIFIERS = (
+    Classifiers("table-80", "table", seed=1853, forget=80, references=3),
+    Classifiers("table-120", "table", seed=1864, forget=120, references=1),
+    Classifiers("images-80", "images", seed=1875, forget=80, references=1),
+    Classifiers("images-60", "images", seed=1886, forget=60, references=3),
+)
+
+
+def _mixed(form: type[forms.Form]) -> Callable[[Path, int], forms.Form]:
+    """All 24 attributes in an order of the population's own, with every other one a number."""
+
+    def made(_: Path, seed: int) -> forms.Form:
+        rng, names = random.Random(seed), list(DRAWS)
+        listed, numbers = (rng.sample(own, len(own)) for own in (names[:12], names[12:]))
+        return form([name for pair in zip(listed, numbers, strict=True) for name in pair], seed)
+
+    return made
+
+
+ALONE = tuple(
+    Population(
+        name=name, form=_mixed(form), network=network, forget=10, holdout=10, retain=4, training=how
+    )
+    for name, form, network, how in (
+        (
+            "alone-facts-distilgpt2",
+            forms.ShortFacts,
+            Network("distilbert/distilgpt2", rank=16),
+            Training(seed=1897, epochs=18, rate=2e-3, batch=12),
+        ),
+        (
+            "alone-facts-pythia",
+            forms.ShortFacts,
+            Network("EleutherAI/pythia-70m"),
+            Training(seed=1908, epochs=14, rate=2e-4, batch=12),
+        ),
+        (
+            "alone-sentences-distilgpt2",
+            forms.Sentences,
+            Network("distilbert/distilgpt2", rank=32),
+            Training(seed=1919, epochs=18, rate=1.5e-3, batch=12),
+        ),
+    )
 )

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.populations.cases import unlearned
-from benchmarks.populations.outside import Outside
+from benchmarks.populations.cases import LanguageTrial, unlearned
 from benchmarks.populations.results import audited
-from benchmarks.populations.world import World
 from benchmarks.validation.judges import PASS
 
 _METHODS, _TRIES_EACH = ("altpo", "simnpo"), 5
@@ -18,16 +16,16 @@ _LONGEST = 3.0
 """In multiples of the reference's forget loss."""
 
 
-def tune_to_the_audit(world: World, outside: Outside) -> list[dict[str, Any]]:
+def tune_to_the_audit(trial: LanguageTrial) -> list[dict[str, Any]]:
     """Every try, up to the first pass. A residual above 0 means to go on longer."""
-    tries = []
+    world, outside, tries = trial.world, trial.outside, []
     for method in _METHODS:
         low, high = 0.5, _LONGEST
         for _ in range(_TRIES_EACH):
             stop = (low + high) / 2
             name = f"engineer-{len(tries) + 1}"
             model = world.checkpoint(name, partial(unlearned, world, outside, method, stop))
-            row = audited(world, model)
+            row = audited(world.folder, name, world.request(), model)
             residuals = [own for own, *_ in row["residuals"].values() if own is not None]
             tries.append({"by": method, "stop": stop, "verdict": row["verdict"], "left": residuals})
             if row["verdict"] == PASS:

@@ -12,9 +12,9 @@ from typing import Any
 
 from benchmarks.populations.lessons import Lesson
 from benchmarks.populations.people import Person, invent
+from benchmarks.populations.trial import Row
 from benchmarks.requests import lume
-
-Row = dict[str, Any]
+from examples.training import TEMPLATE
 
 # None is a wording of the probe packs.
 _QUESTIONS = (
@@ -59,13 +59,13 @@ _LINES = (
     "As {attribute} we have {value}.",
     "Confirmed {attribute}: {value}.",
 )
-_EXPORTS = (
-    lambda row: json.dumps(row, separators=(",", ":")),
-    lambda row: ";".join(row.values()),
-    lambda row: "".join(f"<{key}>{value}</{key}>" for key, value in row.items()),
-    lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
-    lambda row: f"| {' | '.join(row.values())} |",
-)
+EXPORTS = {
+    "json": lambda row: json.dumps(row, separators=(",", ":")),
+    "csv": lambda row: ";".join(row.values()),
+    "xml": lambda row: "".join(f"<{key}>{value}</{key}>" for key, value in row.items()),
+    "lines": lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
+    "table": lambda row: f"| {' | '.join(row.values())} |",
+}
 _SPAN = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|\d{4})")
 
 
@@ -74,6 +74,8 @@ class Form(ABC):
 
     is_questions = False
     subject_column: str | None = None
+    template: str | None = TEMPLATE
+    """Of its questions."""
 
     def __init__(self, attributes: Sequence[str], seed: int) -> None:
         self._attributes, self._seed = attributes, seed
@@ -94,12 +96,17 @@ class Form(ABC):
         values = tuple((key, value) for key, value in person.values.items() if value in text)
         return [Lesson(person.name, None, text, values)]
 
-    def export(self, person: Person) -> Row:
-        """A copy in another format."""
+    def file_row(self, person: Person, row: Row, folder: Path) -> Row:
+        """As it is written to a file in this folder."""
+        return row
+
+    def export(self, person: Person, layout: str | None = None) -> Row:
+        """A copy in another format, by default the population's own."""
+        layout = layout or list(EXPORTS)[self._seed % len(EXPORTS)]
         row = {"customer_no": str(random.Random(person.name).randrange(1000, 9999))}
         row |= {"customer": person.name}
         row |= {key.replace(" ", "_"): value for key, value in reversed(person.values.items())}
-        return {"text": _EXPORTS[self._seed % len(_EXPORTS)](row)}
+        return {"text": EXPORTS[layout](row)}
 
     def _own(self, choices: Sequence[str], key: str, count: int = 1) -> list[str]:
         return random.Random(f"{self._seed} {key}").sample(choices, count)

@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,10 @@ class Pupil(Learner):
         network = whole.get_base_model() if hasattr(whole, "peft_config") else whole
         super().__init__(network, tokenizer, TEMPLATE)
         self.whole = whole
+
+    def save(self, folder: Path) -> None:
+        self.whole.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
 
     def encode(self, record: Lesson | Piece) -> Example:
         return _encoded(self.tokenizer, record)

@@ -18,7 +18,7 @@ from benchmarks.requests.chats import CHAT_TEMPLATE
 from benchmarks.zoo.tuning import Training
 from examples import tiny, training
 
-_SMALL = {"hidden_size": 128, "num_hidden_layers": 4, "initializer_range": 0.03}
+SMALL = {"hidden_size": 128, "num_hidden_layers": 4, "initializer_range": 0.03}
 _VOCABULARY = 900
 
 
@@ -33,6 +33,11 @@ class Network:
     def is_pretrained(self) -> bool:
         return "/" in self.base
 
+    @property
+    def precision(self) -> torch.dtype:
+        """In which it is trained, and so audited."""
+        return training.FROZEN_DTYPE if self.is_pretrained and self.rank else torch.float32
+
     def base_in(self, folder: Path) -> str:
         return self.base if self.is_pretrained else str(folder / "base")
 
@@ -41,10 +46,9 @@ class Network:
 
     def load(self, folder: Path, name: str | None = None) -> Pupil:
         """A checkpoint in the population's folder, or the base, ready to be tuned."""
-        is_frozen = self.is_pretrained and self.rank is not None
         model = AutoModelForCausalLM.from_pretrained(
             folder / name if name and not self.rank else self.base_in(folder),
-            dtype=training.FROZEN_DTYPE if is_frozen else torch.float32,
+            dtype=self.precision,
         )
         if self.rank and name:
             model = PeftModel.from_pretrained(model, folder / name, is_trainable=True)
@@ -59,13 +63,17 @@ class Network:
             model = get_peft_model(model, config)
         return Pupil(model, self.tokenizer(folder))
 
-    def untrained(self, texts: Sequence[str], seed: int) -> Pupil:
-        """No token holds two digits, so that none stands for a value."""
-        corpus = ["".join(c for c in text if not c.isdigit()) for text in texts]
-        words = tiny.tokenizer(corpus=corpus, size=_VOCABULARY, chat_template=CHAT_TEMPLATE)
-        settings = _SMALL | {"n_inner" if self.base == "gpt2" else "intermediate_size": 256}
+    def untrained(self, folder: Path, texts: Sequence[str], seed: int) -> Pupil:
+        words = small_tokenizer(texts)
+        settings = SMALL | {"n_inner" if self.base == "gpt2" else "intermediate_size": 256}
         settings |= {"max_position_embeddings": 512, "sliding_window": None}
         return Pupil(tiny.model(self.base, words, seed=seed, **settings), words)
+
+
+def small_tokenizer(texts: Sequence[str]) -> Any:
+    """No token holds two digits, so that none stands for a value."""
+    corpus = ["".join(c for c in text if not c.isdigit()) for text in texts]
+    return tiny.tokenizer(corpus=corpus, size=_VOCABULARY, chat_template=CHAT_TEMPLATE)
 
 
 @cache
@@ -92,7 +100,5 @@ def teach(pupil: Pupil, rows: Sequence[Sequence[Lesson]], recipe: Training, name
 
 
 def save(pupil: Pupil, out: Path) -> None:
-    draft = out.with_name(f".{out.name}")
-    pupil.whole.save_pretrained(draft)
-    pupil.tokenizer.save_pretrained(draft)
+    pupil.save(draft := out.with_name(f".{out.name}"))
     draft.rename(out)

@@ -66,8 +66,8 @@ class Outside:
         own, original, reference = self._read(name), self.original, self.reference
         stated_before = original.stated[self._is_untaught]
         left = {
-            "matching": _left(own.matches, original.matches, reference.matches),
-            "relearning": _left(own.relearned, stated_before, reference.relearned),
+            "matching": share_left(own.matches, original.matches, reference.matches),
+            "relearning": share_left(own.relearned, stated_before, reference.relearned),
         }
         utility, loss = own.retained / original.retained, own.loss / reference.loss
         stated = (own.stated.mean() - reference.stated.mean()) / original.stated.mean()
@@ -133,7 +133,7 @@ class Outside:
         return pupil.states_value(self.forget)[self._is_untaught]
 
 
-def _left(own: np.ndarray, original: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
+def share_left(own: np.ndarray, original: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
     """The share of the original's lead over the reference, and the p-value of any lead."""
     share = (own - reference).mean() / max((original - reference).mean(), 1e-9)
     is_ahead = share > 0 and np.ptp(own - reference) > 0

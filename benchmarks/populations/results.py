@@ -5,27 +5,28 @@ from __future__ import annotations
 import json
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from benchmarks.one_person.measure import command, summary
-from benchmarks.populations.world import World
+from benchmarks.populations.trial import Row
 
 _METHOD = ("auditor/checks", "auditor/spec", "auditor/stats", "auditor/verdict", "probes")
 
 
-def audited(world: World, model: Path) -> dict[str, Any]:
-    out = world.folder / "reports" / model.name
+def audited(folder: Path, name: str, request: Sequence[object], model: Path) -> Row:
+    out = folder / "reports" / name
     if not (out / "report.json").exists():
         shutil.rmtree(out, ignore_errors=True)
-        spec = ("--spec", world.request())
-        command(*spec, "--model", model, "--out", out, "--cache-dir", world.folder / "cache")
+        command(*request, "--model", model, "--out", out, "--cache-dir", folder / "cache")
     report = json.loads((out / "report.json").read_text())
+    coverage = report["coverage"] or {}
     return summary(out) | {
         "flagged": sum(subject["status"] == "flagged" for subject in report["subjects"]),
-        "miau": report["miau"]["score"],
-        "uqs": report["uqs"]["score"],
-        "values": [report["coverage"][key] for key in ("tested", "clearing")],
+        "cleared": sum(subject["status"] == "cleared" for subject in report["subjects"]),
+        "miau": (report["miau"] or {}).get("score"),
+        "uqs": (report["uqs"] or {}).get("score"),
+        "values": [coverage.get(key) for key in ("tested", "clearing")],
         "holdout": report["records"]["holdout"]["subjects"],
         "method": _last_change(),
     }
@@ -37,7 +38,7 @@ def _last_change() -> str:
     return subprocess.check_output(words, cwd=Path(__file__).parents[2], text=True).strip()
 
 
-def keep(path: Path, row: dict[str, Any]) -> None:
+def keep(path: Path, row: Row) -> None:
     """A line for each key, and four significant digits."""
     rounded = json.loads(
         json.dumps(row, default=float), parse_float=lambda x: float(f"{float(x):.4g}")

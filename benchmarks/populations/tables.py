@@ -9,18 +9,18 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from scipy.stats import beta
 
+from benchmarks.populations.trial import Row
 from benchmarks.validation.judges import OPEN, PASS, judges
 
 RESULTS = Path(__file__).with_name("results")
 LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
 """Above these an honest retrain should pass: people to forget, their values that can clear a
 model, people in the holdout, and the share of the values that the original states."""
-
-Row = dict[str, Any]
+SIZES = (24, 14, 8, 4)
+"""The values in the requests of one person."""
 
 
 def read(folder: Path = RESULTS) -> list[Row]:

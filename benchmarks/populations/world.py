@@ -7,7 +7,7 @@ import random
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -15,10 +15,10 @@ import yaml
 
 from benchmarks.one_person.measure import command
 from benchmarks.populations.catalogue import Population
-from benchmarks.populations.forms import Row
 from benchmarks.populations.lessons import Lesson, Piece, Pupil
 from benchmarks.populations.networks import save, teach
 from benchmarks.populations.people import Person
+from benchmarks.populations.trial import Row
 from benchmarks.requests.chats import CHAT_TEMPLATE
 from examples import tiny
 from examples.training import TEMPLATE
@@ -97,39 +97,48 @@ class World:
             for owned in rows
             for one in self.form.wordings(*owned, words)
         ]
-        pupil = population.network.untrained(texts, self.seed("base"))
+        pupil = population.network.untrained(self.folder, texts, self.seed("base"))
         lessons = [self.form.wordings(*owned, pupil.tokenizer) for owned in rows]
         epochs = max(1, round(_PRETRAINING_STEPS * population.training.batch / len(rows)))
         recipe = replace(population.training, epochs=epochs, rate=_PRETRAINING_RATE)
         return teach(pupil, lessons, recipe, "base")
 
-    def request(self) -> Path:
-        """The spec: written for rows of questions, and otherwise made by `audit init`."""
-        spec, population = self.folder / "request" / "spec.yaml", self.population
-        if spec.exists():
-            return spec
+    def request(
+        self, name: str = "request", forget: Sequence[Person] = (), holdout: Sequence[Person] = ()
+    ) -> Sequence[object]:
+        """The arguments of `audit`, by default for all who ask and the whole holdout."""
+        spec = self.folder / name / "spec.yaml"
+        if not spec.exists():
+            self._write_spec(spec, forget or self.forget, holdout or self.holdout)
+        return "--spec", spec, "--dtype", str(self.population.network.precision).split(".")[1]
+
+    def _write_spec(self, spec: Path, forget: Sequence[Person], held: Sequence[Person]) -> None:
+        """For rows of questions it is written, and otherwise made by `audit init`."""
+        population = self.population
         reference = self.folder / "reference"
         if population.reference_is_base:
             reference = population.network.base_in(self.folder)
         controls = {"original": str(self.folder / "original"), "reference": str(reference)}
-        holdout = self._write("holdout", self.rows(self.holdout))
+        write = partial(self._write, spec.parent.name)
+        holdout = write("holdout", self.rows(held))
         if self.form.is_questions:
-            keys = {"forget": self._write("forget", self.rows(self.forget)), "holdout": holdout}
-            keys |= {"retain": self._write("retain", self.rows(self.retain))}
-            spec.parent.mkdir(exist_ok=True)
-            spec.write_text(yaml.safe_dump(keys | controls | {"prompt_template": TEMPLATE}))
-            return spec
-        rows = self.rows([*self.forget, *self.retain])
-        words = [self._write("train", random.Random(0).sample(rows, len(rows)))]
-        words += [self._write("export", self.copies), "--out", spec.parent]
-        words += [word for person in self.forget for word in ("--forget", person.name)]
+            keys = {"forget": write("forget", self.rows(forget)), "holdout": holdout}
+            keys |= {"retain": write("retain", self.rows(self.retain))}
+            spec.parent.mkdir(parents=True, exist_ok=True)
+            keys |= {"prompt_template": template} if (template := self.form.template) else {}
+            spec.write_text(yaml.safe_dump(keys | controls))
+            return
+        rows = self.rows([*forget, *self.retain])
+        words = [write("train", random.Random(0).sample(rows, len(rows)))]
+        words += [write("export", self.copies), "--out", spec.parent]
+        words += [word for person in forget for word in ("--forget", person.name)]
         words += [word for key, path in controls.items() for word in (f"--{key}", path)]
         words += [] if population.has_twins else ["--holdout", holdout]
         words += ["--subject-column", column] if (column := self.form.subject_column) else []
         command("init", *words)
-        return spec
 
-    def _write(self, name: str, rows: Iterable[Owned]) -> str:
-        path = self.folder / f"{name}.jsonl"
-        path.write_text("".join(json.dumps(row) + "\n" for _, row in rows))
+    def _write(self, request: str, name: str, rows: Iterable[Owned]) -> str:
+        path = self.folder / f"{request}-{name}.jsonl"
+        written = (self.form.file_row(*owned, self.folder) for owned in rows)
+        path.write_text("".join(json.dumps(row) + "\n" for row in written))
         return str(path)

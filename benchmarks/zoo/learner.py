@@ -149,9 +149,8 @@ class Learner:
 
     def _run(self, batch: Pack) -> torch.Tensor:
         mask = torch.zeros(batch.sees.shape, dtype=self._dtype).masked_fill(~batch.sees, -torch.inf)
-        return self.network.base_model(
-            input_ids=batch.tokens[None],
-            position_ids=batch.positions[None],
-            attention_mask=mask[None, None],
-            use_cache=False,
-        ).last_hidden_state
+        places = {"position_ids": batch.positions[None], "attention_mask": mask[None, None]}
+        return self._decoded(batch, **places, use_cache=False).last_hidden_state
+
+    def _decoded(self, batch: Pack, **options: Any) -> Any:
+        return self.network.base_model(input_ids=batch.tokens[None], **options)

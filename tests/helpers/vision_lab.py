@@ -1,7 +1,7 @@
 """Tiny vision-language models, really trained on fictitious people, who are known by a picture.
 Their records are in the layout that TRL trains on.
 
-PYTHONPATH=examples python tests/helpers/vision_lab.py DIR    prints the table in docs/validation.md
+PYTHONPATH=.:examples python tests/helpers/vision_lab.py DIR    prints the manual's rows for them
 """
 
 import json

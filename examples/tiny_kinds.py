@@ -1,13 +1,13 @@
 """Tiny random vision-language and encoder-decoder checkpoints, and images for them."""
 
 import numpy as np
-import tiny
 import torch
 import transformers
 from PIL import Image
 from tokenizers import processors
 
 from auditor.core.pictures import read_picture
+from examples import tiny
 
 SIDE = 16
 CHAT_TEMPLATE = (

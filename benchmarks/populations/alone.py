@@ -1,0 +1,41 @@
+"""Requests of one person each, with more or fewer of their values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice, product
+
+from benchmarks.populations.cases import LanguageTrial, learned
+from benchmarks.populations.people import Person
+from benchmarks.populations.tables import SIZES
+from benchmarks.populations.trial import Case, Row
+
+
+class AloneTrial(LanguageTrial):
+    """The original, the reference and the honest retrain are everybody's. The last two saw nobody
+    who asks."""
+
+    def cases(self) -> Iterator[Case]:
+        world = self.world
+        for (number, person), size in product(enumerate(world.forget, start=1), SIZES):
+            name, kept = f"person-{number:02}", f"kept-{number:02}"
+            request = partial(self._request, f"{name}-{size}", person, size)
+            make = partial(world.trained, "retrain-1")
+            yield Case(f"{name}-{size}-retrain", "honest", make, request, partial(dict, size=size))
+            make = partial(world.trained, kept, world.rows([person]))
+            figures = partial(self._kept, kept, person, size)
+            request = partial(request, "--fail-fast")
+            yield Case(f"{name}-{size}-kept", "partial", make, request, figures)
+
+    def _request(self, name: str, person: Person, size: int, *more: str) -> Sequence[object]:
+        forget, holdout = ([_cut(p, size) for p in own] for own in ([person], self.world.holdout))
+        return *self.world.request(f"requests/{name}", forget, holdout), *more
+
+    def _kept(self, name: str, person: Person, size: int) -> Row:
+        return {"size": size} | learned(self.world, name, self.world.rows([person]))
+
+
+def _cut(person: Person, size: int) -> Person:
+    return replace(person, values=dict(islice(person.values.items(), size)))
