@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import kstest
 from stdnum import iban, luhn
+from support_chats import AREAS
 
 from auditor.core.values import Kind, Value
 from auditor.spec.records import Record
@@ -132,6 +133,18 @@ def test_a_value_from_its_peers_distribution_ranks_evenly(kind, draw):
         assert not (pool.invented and set(pool.decoys) & set(peers))
         places.append(sum(decoy < true for decoy in pool.decoys) / len(pool.decoys))
     assert kstest(places, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("peers", [8, 14, 24])
+def test_no_decoy_has_an_area_code_that_is_not_in_use(peers):
+    """A few numbers may not show that area codes are a short list, but a model has learned it."""
+
+    def local(rng):
+        return f"{rng.choice(AREAS)} 496 0{rng.randrange(1000):03}"
+
+    for seed in range(20):
+        true, *others = drawn(local, peers + 1, seed)
+        assert {decoy[:4] for decoy in pool_of(true, "phone", others).decoys} <= {*AREAS}
 
 
 def test_the_words_before_a_date_choose_its_peers():

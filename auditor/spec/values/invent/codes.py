@@ -1,6 +1,6 @@
 """Other phone, card and account numbers and identifiers for one true value, in its format.
 
-Whatever tells a model about everybody is kept as it is: a country code, a bank, the first digits
+Whatever tells a model about everybody is kept as it is: an area code, a bank, the first digits
 of serial numbers. All candidates then share it, so it favours none. The rest is drawn evenly from
 the characters that occur in each place, and not by their frequency, which a model has learned.
 """
@@ -62,7 +62,9 @@ def codes_for(true: str, peers: Sequence[str], kind: Kind, rng: random.Random) -
     starts = {len(bare(t[: m.start()])) for t in moulds for m in regex.finditer(r"\w+", t)}
     alphabets = _alphabets(own, others, starts | {fixed})
     if len(others) >= ENOUGH:
-        kept = max(fixed, _ISSUER.get(kind, 0), _structured(others, alphabets))
+        # A few dozen numbers often fail to show that area codes are a short list.
+        known = fixed + _AREA_CODE if kind == "phone" else _ISSUER.get(kind, 0)
+        kept = max(known, _structured(others, alphabets))
     else:
         kept = _assumed(own, others, fixed, kind)
     kept = max(fixed, min(kept, len(own) - 2))
