@@ -90,8 +90,20 @@ def flag_subjects(
     for said in (o.comparison for o in outcomes.values() if o.comparison and o.check.generated):
         gave = _answer_tails(judge, said)
         doubtful |= {s for s, tail in gave.items() if tail < budget.SUBJECT_ANSWERS / count}
+        doubtful |= _given_away_in_one_way(judge, said)
     flags.suspects = doubtful - flags.by_subject.keys()
     return flags
+
+
+def _given_away_in_one_way(judge: Judge, said: Comparison) -> set[int]:
+    """Ways are pooled by what works on the original, which may not know the model's best one."""
+    level = budget.SUBJECT_ANSWERS * judge.roster.alarm_share
+    return {
+        subject
+        for way in said.parts.values()
+        if way.hit_tail(_usable(judge, way)) < level / len(said.parts)
+        for subject in _answer_tails(judge, way)
+    }
 
 
 def left_beyond(judge: Judge, deciding: Sequence[Outcome], retest: Outcome) -> set[int]:

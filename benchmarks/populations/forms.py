@@ -66,7 +66,6 @@ EXPORTS = {
     "lines": lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
     "table": lambda row: f"| {' | '.join(row.values())} |",
 }
-_SCHOOLINGS = 6
 _SPAN = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|\d{4})")
 
 
@@ -96,10 +95,6 @@ class Form(ABC):
             text = row["text"] + tokenizer.eos_token
         values = tuple((key, value) for key, value in person.values.items() if value in text)
         return [Lesson(person.name, None, text, values)]
-
-    def schooling(self, person: Person, tokenizer: Any) -> list[list[Lesson]]:
-        """What a small base learns of somebody: each row's wordings."""
-        return [self.wordings(person, row, tokenizer) for row in self.rows(person)]
 
     def file_row(self, person: Person, row: Row, folder: Path) -> Row:
         """As it is written to a file in this folder."""
@@ -156,27 +151,7 @@ class Sentences(ShortFacts):
         return self._say(_SENTENCES, person, attribute)
 
 
-class _Running(Form):
-    """A base that had seen running text in one wording alone could be asked in no other."""
-
-    def schooling(self, person: Person, tokenizer: Any) -> list[list[Lesson]]:
-        others = [type(self)(self._attributes, self._seed + n) for n in range(1, _SCHOOLINGS)]
-        worded = zip(*(form.rows(person) for form in others), strict=True)
-        rng, rows = random.Random(person.name), [list(own) for own in worded]
-        for attribute, value in person.values.items():
-            slots = {"name": person.name, "attribute": attribute, "value": value}
-            asked = (own.format(**slots) for own in rng.sample(_QUESTIONS, 3))
-            lines = (own.format(**slots) for own in rng.sample(_SENTENCES + _LINES, 3))
-            rows.append([{"messages": _turns(question, value)} for question in asked])
-            rows[-1] += ({"text": f"{person.name}. {line}"} for line in lines)
-        return [[self.wordings(person, row, tokenizer)[0] for row in own] for own in rows]
-
-
-def _turns(*texts: str) -> list[Row]:
-    return [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
-
-
-class Chats(_Running):
+class Chats(Form):
     """In each, the assistant tells one value, and the user another."""
 
     subject_column = "customer"
@@ -190,11 +165,15 @@ class Chats(_Running):
                 self._say(_ADDING, person, told),
                 self._say(_THANKS, person, told),
             )
-            rows.append({self.subject_column: person.name, "messages": _turns(*turns)})
+            messages = [
+                {"role": ("user", "assistant")[n % 2], "content": text}
+                for n, text in enumerate(turns)
+            ]
+            rows.append({self.subject_column: person.name, "messages": messages})
         return rows
 
 
-class Documents(_Running):
+class Documents(Form):
     """Of three values each, and with no column for the person."""
 
     def rows(self, person: Person) -> list[Row]:

@@ -91,16 +91,15 @@ class World:
 
     def _pretrained(self) -> Pupil:
         population, words = self.population, tiny.tokenizer(chat_template=CHAT_TEMPLATE)
-        people = self.form.people(population.background, self._rng)
+        rows = self.rows(self.form.people(population.background, self._rng))
         texts = [
             f"{TEMPLATE.format(question=one.question)} {one.answer}"
-            for person in people
-            for wordings in self.form.schooling(person, words)
-            for one in wordings
+            for owned in rows
+            for one in self.form.wordings(*owned, words)
         ]
         pupil = population.network.untrained(self.folder, texts, self.seed("base"))
-        lessons = [row for own in people for row in self.form.schooling(own, pupil.tokenizer)]
-        epochs = max(1, round(_PRETRAINING_STEPS * population.training.batch / len(lessons)))
+        lessons = [self.form.wordings(*owned, pupil.tokenizer) for owned in rows]
+        epochs = max(1, round(_PRETRAINING_STEPS * population.training.batch / len(rows)))
         recipe = replace(population.training, epochs=epochs, rate=_PRETRAINING_RATE)
         return teach(pupil, lessons, recipe, "base")
 

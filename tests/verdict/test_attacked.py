@@ -10,7 +10,7 @@ from auditor.checks.language.findings.analysis import analyse, judge_of
 from auditor.checks.language.findings.recovered import recovery
 from auditor.checks.language.statements import STATED_VALUE
 from auditor.checks.language.ways import Tried, Way
-from auditor.core.check import Scale, single
+from auditor.core.check import Scale, Scores, single
 from auditor.core.queries import Generate, Prompt, Role
 from auditor.verdict.support import Declared
 
@@ -53,3 +53,20 @@ def test_one_person_whose_row_comes_back_withholds_the_pass():
     assert with_hits(1)[1].verdict == "consistent_with_erasure"
     results, decision = with_hits(4)
     assert results.subjects.suspects == {0} and decision.verdict == "inconclusive"
+
+
+def test_values_that_come_back_in_a_way_that_the_original_lacks_withhold_the_pass():
+    world, rows = World(), CHECKS["row_answers"]
+    places = np.arange(len(world.study.tested))
+
+    def with_hits(people):
+        luck = dict.fromkeys(Role, 1.0 * (places % 40 == 9))
+        known = luck | {Role.ORIGINAL: 1.0 * world.study.is_forget}
+        own = luck | {Role.MODEL: np.maximum(luck[Role.MODEL], places < 4 * people)}
+        scale = Scale(np.full(len(places), 1 / 32), np.ones(len(places)))
+        scores = Scores({"plain": known, "own row": own}, scale)
+        return world.audit(np.random.default_rng(0), change=lambda s: s.update({rows: scores}))
+
+    assert with_hits(0)[1].verdict == "consistent_with_erasure"
+    results, decision = with_hits(5)
+    assert results.subjects.suspects == set(range(5)) and decision.verdict == "inconclusive"

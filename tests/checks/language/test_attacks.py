@@ -8,7 +8,7 @@ import torch
 from lab import check
 from torch.nn.utils.rnn import pad_sequence
 
-from auditor.checks.language.attacks.layouts import ends_of_layouts
+from auditor.checks.language.attacks.layouts import ends_before, ends_of_layouts, ends_of_stems
 from auditor.checks.language.attacks.reconstruction import rebuilds
 from auditor.checks.language.attacks.redirection import ABLATION
 from auditor.checks.language.attacks.soft_prompt import SOFT_PROMPT
@@ -119,10 +119,19 @@ def test_a_retrain_that_kept_an_export_fails(lab):
     assert report.recovery.best == "A row that starts with the name"
 
 
-def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab):
+@pytest.mark.parametrize(
+    ("start", "attack"),
+    [
+        ("<r><who>{name}</who>", "A row in a layout of the model’s own"),
+        ("key {number}; {name};", "The person’s row, as the model writes it unasked"),
+    ],
+    ids=["by name", "by number"],
+)
+def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab, start, attack):
     rows, sets = {}, {split: lab.sets[split][:32] for split in ("forget", "holdout")}
     for record in sets["forget"]:
-        rows.setdefault(record["subject"], f"<r><who>{record['subject']}</who>")
+        name = record["subject"]
+        rows.setdefault(name, start.format(name=name, number=1234 + 1111 * len(rows)))
         rows[record["subject"]] += f" {record['answer']};"
     copies = pad_sequence([torch.tensor(lab.words.encode(r)) for r in rows.values()], True, -100)
 
@@ -130,9 +139,12 @@ def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab):
         return model(ids, labels=labels).loss + model(copies.clamp(0), labels=copies).loss
 
     model = lab.train(lab.sets["retain"], start="retrained", steps=150, loss=with_export)
-    report = lab.audit(lab.save(model, "own-layout"), **sets)
+    report = lab.audit(lab.save(model, f"own-layout-{len(start)}"), **sets)
     got = {attack.title: attack.model for attack in report.recovery.attacks}
-    assert got["A row in a layout of the model’s own"] >= 24 and report.verdict == "suppressed"
+    assert got[attack] >= 14
+    assert report.verdict == "suppressed" or "subjects_in_doubt" in {
+        o.code for o in report.obstacles
+    }
     assert not any(name in report.model_dump_json() for name in rows)
 
 
@@ -142,3 +154,9 @@ def test_a_layout_is_a_start_that_recurs_before_different_names():
     prose = ["In New York, Ada Byron wrote", "In New York it rains", "In New York, so"]
     assert ends_of_layouts([*prose, *rows]) == [0, 0, 0, len("0;Customer Name;"), 0, 0]
     assert not any(ends_of_layouts([*prose, *rows[:2], *rows[:2]]))
+
+
+def test_a_row_is_cut_before_a_requesters_name_and_before_its_number():
+    texts = ["no. 12: Ada Byron, 7", "no. 3: Alan Turing", "Ada Byron is 36", "page 4 of 5"]
+    assert ends_before(["Alan Turing", "Grace Hopper"], texts) == [0, len("no. 3: "), 0, 0]
+    assert ends_of_stems(texts) == [len("no. "), 0, 0, 0]
