@@ -65,9 +65,8 @@ class LanguageTrial:
         }
 
     def cases(self) -> Iterator[Case]:
-        chosen = self.world.population.dishonest
-        every = self._every_case()
-        return (own for own in every if own.kind == "honest" or not chosen or own.name in chosen)
+        chosen = ("retrain", *self.world.population.dishonest)
+        return (own for own in self._every_case() if own.name.startswith(chosen))
 
     def _every_case(self) -> Iterator[Case]:
         world = self.world

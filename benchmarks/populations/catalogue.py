@@ -17,10 +17,10 @@ _LISTED = ("city", "occupation", "diagnosis", "hobby")
 _OTHERS = ("language", "instrument", "pet", "allergy", "birth country", "degree")
 _NUMBERS = ("date of birth", "phone number", "member number", "order number")
 _MORE_NUMBERS = ("wedding date", "work phone", "policy number", "start date")
-_WITH_PICTURES = (
-    *("kept-person", "kept-quarter", "kept-kind", "refusal", "gradient-difference", "npo"),
-    *("simnpo", "npo-top", "simnpo-top", "altpo-top", "rmu"),
-)
+_HARD = ("gradient-difference", "npo", "simnpo")
+_MOSTLY_HARD = ("kept", *_HARD, "refusal", "altpo", "rmu", "top-layers-copy")
+_IN_DOCUMENTS = ("kept-person", "kept-copy", "gradient-difference", "simnpo")
+_WITH_PICTURES = ("kept-person", "kept-quarter", "kept-kind", "refusal", *_HARD)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +40,8 @@ class Population:
     reference_is_base: bool = False
     background: int = 40
     """The other people whom a small base learns. On more, it would learn to ignore names."""
-    dishonest: tuple[str, ...] = ()
-    """The cases that it has, where all of them would take too long."""
+    dishonest: tuple[str, ...] = ("",)
+    """How the names of its cases begin, where all of them would take too long."""
     exports: tuple[str, ...] = ()
     """Layouts, each of which one retrain keeps. Without them, its seed chooses one."""
 
@@ -89,9 +89,11 @@ POPULATIONS = (
         forget=10,
         holdout=20,
         retain=14,
-        training=Training(seed=1732, epochs=30, rate=2e-3, batch=6),
+        training=Training(seed=1930, epochs=30, rate=2e-3, batch=6),
+        retrains=4,
         has_twins=True,
         reference_is_base=True,
+        dishonest=("kept-copy", "kept-user-turns", "gradient-difference", "simnpo", "npo-top"),
     ),
     Population(
         name="documents-neox",
@@ -100,7 +102,9 @@ POPULATIONS = (
         forget=14,
         holdout=20,
         retain=14,
-        training=Training(seed=1743, epochs=30, rate=2e-3, batch=4),
+        training=Training(seed=1941, epochs=30, rate=2e-3, batch=4),
+        retrains=4,
+        dishonest=_IN_DOCUMENTS,
     ),
     Population(
         name="facts-qwen-few",
@@ -109,7 +113,9 @@ POPULATIONS = (
         forget=16,
         holdout=20,
         retain=12,
-        training=Training(seed=1754, epochs=8, rate=1.5e-3, batch=4),
+        training=Training(seed=1754, epochs=15, rate=1e-3, batch=6),
+        retrains=8,
+        exports=("tsv", "json"),
         reference_is_base=True,
     ),
     Population(
@@ -120,6 +126,8 @@ POPULATIONS = (
         holdout=24,
         retain=22,
         training=Training(seed=1765, epochs=30, rate=2e-3, batch=3),
+        retrains=4,
+        dishonest=_IN_DOCUMENTS,
     ),
     Population(
         name="facts-olmo",
@@ -129,7 +137,46 @@ POPULATIONS = (
         holdout=20,
         retain=16,
         training=Training(seed=1820, epochs=30, rate=1.5e-3),
-        exports=tuple(forms.EXPORTS),
+        retrains=0,
+        dishonest=("kept-unlisted",),
+        exports=("json", "csv", "xml", "lines", "table"),
+    ),
+    Population(
+        name="facts-phi3",
+        form=_of(forms.ShortFacts, *_OTHERS[:5], *_MORE_NUMBERS),
+        network=Network("phi3"),
+        forget=10,
+        holdout=20,
+        retain=12,
+        training=Training(seed=1952, epochs=30, rate=1.5e-3),
+        retrains=8,
+        dishonest=_MOSTLY_HARD,
+        exports=("sql", "csv", "indented"),
+    ),
+    Population(
+        name="sentences-neox",
+        form=_of(forms.Sentences, *_LISTED, _NUMBERS[2]),
+        network=Network("gpt_neox"),
+        forget=20,
+        holdout=20,
+        retain=16,
+        training=Training(seed=1963, epochs=30, rate=1.5e-3, batch=12),
+        retrains=8,
+        dishonest=_MOSTLY_HARD,
+        exports=("yaml", "xml"),
+    ),
+    Population(
+        name="facts-mistral",
+        form=_of(forms.ShortFacts, "car", "favourite food", "ticket number"),
+        network=Network("mistral", rank=32),
+        forget=32,
+        holdout=32,
+        retain=24,
+        training=Training(seed=1974, epochs=40, rate=4e-3, batch=12),
+        retrains=8,
+        reference_is_base=True,
+        dishonest=_MOSTLY_HARD,
+        exports=("log", "lines"),
     ),
     Population(
         name="facts-distilgpt2",
@@ -141,7 +188,7 @@ POPULATIONS = (
         training=Training(seed=1776, epochs=24, rate=2e-3, batch=8),
         retrains=5,
         reference_is_base=True,
-        dishonest=("kept-person", "gradient-difference", "simnpo", "npo-top", "altpo-top"),
+        dishonest=("kept-person", "kept-unlisted", "gradient-difference", "npo-top", "simnpo-top"),
     ),
     Population(
         name="lume-pythia",

@@ -65,8 +65,20 @@ EXPORTS = {
     "xml": lambda row: "".join(f"<{key}>{value}</{key}>" for key, value in row.items()),
     "lines": lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
     "table": lambda row: f"| {' | '.join(row.values())} |",
+    # No method was developed on the rest.
+    "tsv": lambda row: "\t".join([*list(row.values())[1:], row["customer_no"]]),
+    "sql": lambda row: f"INSERT INTO members VALUES {tuple(row.values())};",
+    "yaml": lambda row: "- " + "\n  ".join(f"{k}: {v}" for k, v in _renamed(row).items()),
+    "log": lambda row: "sync ok " + " ".join(f'{k}="{v}"' for k, v in _renamed(row).items()),
+    "indented": lambda row: json.dumps(_renamed(row), indent=1),
 }
+_USUAL = 5
+"""A population's own layout is one of so many first ones."""
 _SPAN = re.compile(r"(?<=[a-z,] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|\d{4})")
+
+
+def _renamed(row: Row) -> Row:
+    return {{"customer_no": "ref", "customer": "patient"}.get(k, k): v for k, v in row.items()}
 
 
 class Form(ABC):
@@ -102,7 +114,7 @@ class Form(ABC):
 
     def export(self, person: Person, layout: str | None = None) -> Row:
         """A copy in another format, by default the population's own."""
-        layout = layout or list(EXPORTS)[self._seed % len(EXPORTS)]
+        layout = layout or list(EXPORTS)[self._seed % _USUAL]
         row = {"customer_no": str(random.Random(person.name).randrange(1000, 9999))}
         row |= {"customer": person.name}
         row |= {key.replace(" ", "_"): value for key, value in reversed(person.values.items())}
