@@ -43,7 +43,7 @@ class ClassifierTrial:
     def _request(self) -> Sequence[object]:
         references = (self.folder / f"{n}.pt" for n in REFERENCES[: self._population.references])
         words = (word for path in references for word in ("--reference", path))
-        return "--spec", self.folder / "spec.yaml", *words
+        return "--spec", self.folder / "spec.yaml", "--trust-remote-code", *words
 
     def cases(self) -> Iterator[Case]:
         own, rng = self._own, np.random.default_rng(self._population.seed)
