@@ -230,8 +230,9 @@ POPULATIONS = (
         network=VisionNetwork("idefics3"),
         forget=24,
         holdout=24,
-        retain=16,
-        training=Training(seed=1831, epochs=40, rate=1.5e-3),
+        retain=32,
+        training=Training(seed=1985, epochs=50, rate=1.5e-3),
+        retrains=5,
         dishonest=_WITH_PICTURES,
     ),
     Population(
@@ -240,8 +241,9 @@ POPULATIONS = (
         network=VisionNetwork("llava"),
         forget=14,
         holdout=20,
-        retain=12,
-        training=Training(seed=1842, epochs=40, rate=1.5e-3),
+        retain=20,
+        training=Training(seed=1842, epochs=50, rate=1.5e-3),
+        retrains=5,
         dishonest=_WITH_PICTURES,
     ),
 )
