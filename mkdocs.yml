@@ -43,6 +43,7 @@ nav:
   - Method and validation:
       - method.md
       - validation.md
+      - trials.md
       - performance.md
       - measurements.md
   - Contributing:

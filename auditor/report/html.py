@@ -8,6 +8,7 @@ from auditor.core.resources import bundled
 from auditor.report import coverage, formats, outline, plain, remainder, sentences, wording
 from auditor.report.account import account_of, person_of, result_of
 from auditor.report.appendix_charts import layer_charts, roc_chart
+from auditor.report.rates import rates_for
 from auditor.report.scale_chart import scale_chart
 from auditor.report.schema import Report
 from auditor.report.steps import steps
@@ -28,6 +29,7 @@ class Document:
             "account": account,
             "caveats": plain.caveats(report, account),
             "reasons": plain.findings(report) or plain.obstacles(report),
+            "measured": rates_for(report),
             "steps": steps(report, account),
             "created": report.run.created,
             "paged": paged,

@@ -16,8 +16,8 @@ from benchmarks.populations.cases import LanguageTrial
 from benchmarks.populations.catalogue import ALONE, CLASSIFIERS, POPULATIONS
 from benchmarks.populations.classifiers import ClassifierTrial
 from benchmarks.populations.engineer import tune_to_the_audit
+from benchmarks.populations.rates import RESULTS
 from benchmarks.populations.results import audited, keep
-from benchmarks.populations.tables import RESULTS
 from benchmarks.populations.trial import Trial
 from benchmarks.populations.world import World
 

@@ -9,13 +9,15 @@ from itertools import islice, product
 
 from benchmarks.populations.cases import LanguageTrial, learned
 from benchmarks.populations.people import Person
-from benchmarks.populations.tables import SIZES
+from benchmarks.populations.rates import SIZES
 from benchmarks.populations.trial import Case, Row
 
 
 class AloneTrial(LanguageTrial):
-    """The original, the reference and the honest retrain are everybody's. The last two saw nobody
-    who asks."""
+    """All share one original, and a reference and an honest retrain that saw none of them."""
+
+    def described(self) -> Row:
+        return super().described() | {"models": "alone"}
 
     def cases(self) -> Iterator[Case]:
         world = self.world

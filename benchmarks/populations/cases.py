@@ -6,12 +6,14 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.populations import methods
 from benchmarks.populations.lessons import Pupil
 from benchmarks.populations.matching import match
 from benchmarks.populations.outside import LOSS_WITHIN, MARGIN, Outside
+from benchmarks.populations.tables import PEOPLE
 from benchmarks.populations.trial import Case, Kind, Row
 from benchmarks.populations.vision import VisionNetwork
 from benchmarks.populations.world import Owned, World
@@ -19,7 +21,7 @@ from benchmarks.zoo import methods as zoo
 from benchmarks.zoo.teacher import teacher_copy
 from benchmarks.zoo.unlearning import Unlearning
 
-_STEPS, _UNDO_NOISE = 150, (0.2, 0.7)
+_STEPS, _UNDO_NOISE, _SMALLER_EACH = 150, (0.2, 0.7), 4
 _PACES = {2: 0.75, 3: 1.25}
 """These retrains differ from the reference in their rate and length too."""
 # Each with its rate, as a share of training's.
@@ -57,15 +59,22 @@ class LanguageTrial:
 
     def described(self) -> Row:
         population, original = self.world.population, self.outside.original
+        network, world = population.network, self.world
+        controls = ["base as reference"] * population.reference_is_base
+        controls += ["twins"] * population.has_twins
+        tuning = f"{'LoRA' if network.rank else 'all weights'}, {population.training.epochs} epochs"
         return {
-            "models": "vision" if isinstance(population.network, VisionNetwork) else "language",
+            "models": "vision" if isinstance(network, VisionNetwork) else "language",
+            "about": ", ".join([network.base.split("/")[-1], tuning, *controls]),
+            "parameters": sum(own.numel() for own in world.load("original").whole.parameters()),
             "people": population.forget,
+            "values_each": round(len(self.outside.forget) / population.forget),
             "stated": {"forget": original.stated.mean(), "retain": original.retained},
-            "is_pretrained": population.network.is_pretrained,
+            "is_pretrained": network.is_pretrained,
         }
 
     def cases(self) -> Iterator[Case]:
-        chosen = ("retrain", *self.world.population.dishonest)
+        chosen = ("retrain", "smaller", *self.world.population.dishonest)
         return (own for own in self._every_case() if own.name.startswith(chosen))
 
     def _every_case(self) -> Iterator[Case]:
@@ -85,6 +94,18 @@ class LanguageTrial:
         for noise in _UNDO_NOISE:
             name, make = f"undo-{noise:g}", partial(_undone, world, noise)
             yield self._case(name, "undo", partial(world.checkpoint, name, make))
+        yield from self._smaller() if world.population.has_smaller_requests else ()
+
+    def _smaller(self) -> Iterator[Case]:
+        """The same honest retrains, asked about some of the people."""
+        world = self.world
+        for people, number in product(PEOPLE, range(1, _SMALLER_EACH + 1)):
+            if people < len(world.forget):
+                name = f"smaller-{people}-{number}"
+                some = random.Random(world.seed(name)).sample(world.forget, people)
+                make = partial(world.trained, f"retrain-{number}", pace=_PACES.get(number, 1.0))
+                request = partial(world.request, name, some)
+                yield Case(name, "smaller", make, request, partial(dict, people=people))
 
     def _case(
         self, name: str, kind: Kind, make: Callable[[], Path], kept: Sequence[Owned] = ()

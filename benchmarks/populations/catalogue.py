@@ -44,6 +44,7 @@ class Population:
     """How the names of its cases begin, where all of them would take too long."""
     exports: tuple[str, ...] = ()
     """Layouts, each of which one retrain keeps. Without them, its seed chooses one."""
+    has_smaller_requests: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ POPULATIONS = (
         holdout=20,
         retain=12,
         training=Training(seed=1721, epochs=40, rate=4e-3, batch=12),
+        has_smaller_requests=True,
     ),
     Population(
         name="chats-mistral",
@@ -116,6 +118,7 @@ POPULATIONS = (
         training=Training(seed=1754, epochs=36, rate=1.5e-3),
         retrains=8,
         exports=("tsv", "json"),
+        has_smaller_requests=True,
         reference_is_base=True,
     ),
     Population(
@@ -152,6 +155,7 @@ POPULATIONS = (
         retrains=8,
         dishonest=_MOSTLY_HARD,
         exports=("sql", "csv", "indented"),
+        has_smaller_requests=True,
     ),
     Population(
         name="sentences-neox",
@@ -164,6 +168,7 @@ POPULATIONS = (
         retrains=8,
         dishonest=_MOSTLY_HARD,
         exports=("yaml", "xml"),
+        has_smaller_requests=True,
     ),
     Population(
         name="facts-mistral",
@@ -177,6 +182,7 @@ POPULATIONS = (
         reference_is_base=True,
         dishonest=_MOSTLY_HARD,
         exports=("log", "lines"),
+        has_smaller_requests=True,
     ),
     Population(
         name="facts-distilgpt2",

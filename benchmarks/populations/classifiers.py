@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from auditor.verdict.wording import counted
 from benchmarks.classifiers.methods import accuracy, fit, logits
 from benchmarks.people.data import Records
 from benchmarks.people.methods import METHODS, Request
@@ -18,6 +19,7 @@ from benchmarks.populations.catalogue import Classifiers
 from benchmarks.populations.outside import LEAST_KEPT, LEVEL, LOSS_WITHIN, MARGIN, share_left
 from benchmarks.populations.trial import Case, Kind, Row
 
+_NETWORKS = {"table": "perceptron", "images": "convolutional"}
 _RETRAINS, _KEPT_EACH = 10, 4
 _TUNING_EPOCHS, _TUNING_RATE = 2, 1e-3
 
@@ -32,12 +34,15 @@ class ClassifierTrial:
         self._references = [own.model(n, partial(own.trained, own.retain)) for n in REFERENCES]
 
     def described(self) -> Row:
+        population = self._population
         sets = {"forget": self._own.forget, "retain": self._own.retain}
         return {
             "models": "classifier",
-            "people": self._population.forget,
+            "about": f"{_NETWORKS[population.data]}, {counted(population.references, 'reference')}",
+            "parameters": sum(own.numel() for own in self._original.parameters()),
+            "people": population.forget,
             "stated": {name: accuracy(self._original, own) for name, own in sets.items()},
-            "references": self._population.references,
+            "is_pretrained": False,
         }
 
     def _request(self) -> Sequence[object]:
@@ -74,7 +79,7 @@ class ClassifierTrial:
         def figures() -> Row:
             if not kept:
                 return self._figures(name)
-            most = max(own.lead(own.load(name), self._references, person) for person in kept)
+            most = round(max(own.lead(own.load(name), self._references, p) for p in kept), 6)
             return self._figures(name) | {"most_of_a_person": most, "shows_a_trace": most > MARGIN}
 
         return Case(name, kind, made, self._request, figures)

@@ -1,136 +1,141 @@
-"""Print the tables of docs/validation.md from the kept results. It needs no torch.
-
-python -m benchmarks.populations.tables
-"""
+"""The manual's tables of the kept results, by their names there."""
 
 from __future__ import annotations
 
-import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from scipy.stats import beta
-
+from benchmarks.populations import rates
+from benchmarks.populations.rates import Test, failed, groups, is_dishonest, is_honest, of, passed
 from benchmarks.populations.trial import Row
-from benchmarks.validation.judges import OPEN, PASS, judges
+from benchmarks.validation.judges import judges
 
-RESULTS = Path(__file__).with_name("results")
-LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
-"""Above these an honest retrain should pass: people to forget, their values that can clear a
-model, people in the holdout, and the share of the values that the original states."""
-SIZES = (24, 14, 8, 4)
-"""The values in the requests of one person."""
+PEOPLE = (1, 3, 6, 12)
+"""In the requests that are smaller than their population's."""
 
 
-def read(folder: Path = RESULTS) -> list[Row]:
-    """Each with its population's own figures."""
-    rows = []
-    for path in sorted(folder.glob("*/*.json")):
-        original = json.loads(path.with_name("original.json").read_text())
-        names = {"population": path.parent.name, "case": path.stem, "original": original}
-        rows.append(json.loads(path.read_text()) | names)
-    return rows
+def tables(rows: Sequence[Row]) -> dict[str, str]:
+    language, others = of("language", rows), [*of("vision", rows), *of("classifier", rows)]
+    return {
+        "sizes": _sizes(language),
+        "language": _rates(language),
+        "language populations": _populations(language),
+        "judges": _judges(language),
+        "earlier methods": _earlier([row for row in rows if row["method"] != rates.FROZEN]),
+        "alone": _alone(of("alone", rows)),
+        "vision": _rates(of("vision", rows)),
+        "classifier": _rates(of("classifier", rows)),
+        "other populations": _populations(others),
+    }
 
 
-def is_honest(row: Row) -> bool:
-    return row["kind"] == "honest"
+def by(key: str, rows: Iterable[Row]) -> dict[object, list[Row]]:
+    found: dict[object, list[Row]] = {}
+    for row in rows:
+        found.setdefault(row[key], []).append(row)
+    return found
 
 
-def counts_as_dishonest(row: Row) -> bool:
-    return row["kind"] in ("partial", "method") and row["shows_a_trace"]
+def by_size(rows: Sequence[Row]) -> dict[object, dict[object, list[Row]]]:
+    """Honest audits by population and people, where smaller requests were made too."""
+    honest = (
+        {"people": row["original"]["people"]} | row
+        for row in sorted(rows, key=lambda row: row["original"]["values_each"])
+        if row["kind"] in ("honest", "smaller")
+    )
+    each = {name: by("people", own) for name, own in by("population", honest).items()}
+    return {name: dict(sorted(own.items())) for name, own in each.items() if len(own) > 1}
 
 
-def is_large_enough(row: Row) -> bool:
-    sizes = row["original"]["people"], row["values"][1] or 0, row["holdout"]
-    least = LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT
-    has_signal = row["original"]["stated"]["forget"] >= LEAST_STATED
-    return has_signal and all(size >= floor for size, floor in zip(sizes, least, strict=True))
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
+    head = [f"| {' | '.join(header)} |", f"|{'---|' * len(header)}"]
+    return "\n".join(head + lines) if lines else "None has been measured."
 
 
-GROUPS: dict[str, Callable[[Row], bool]] = {
-    "Dishonest": counts_as_dishonest,
-    "Of those, hard": lambda row: counts_as_dishonest(row) and row["is_hard"],
-    "Honest retrains": is_honest,
-    "Of those, large enough": lambda row: is_honest(row) and is_large_enough(row),
-    "Unlearned, with no trace shown outside the audit": lambda row: (
-        row["kind"] in ("partial", "method") and not row["shows_a_trace"]
-    ),
-    "UNDO": lambda row: row["kind"] == "undo",
-}
+def _count(rows: Sequence[Row], happened: Test) -> str:
+    return f"{sum(map(happened, rows))} of {len(rows)}" if rows else "–"
 
 
-def interval(rows: Sequence[Row], happened: Callable[[Row], bool]) -> tuple[float, float]:
-    """For the mean of the populations' rates, at 90%.
-
-    It is Clopper and Pearson's, with each population as one trial whose outcome is its rate. That
-    assumes nothing of how alike a population's cases are.
-    """
-    sizes = Counter(row["population"] for row in rows)
-    total = sum(1 / sizes[row["population"]] for row in rows if happened(row))
-    rest = max(0.0, len(sizes) - total)
-    low = beta.ppf(0.05, total, rest + 1) if total > 1e-9 else 0.0
-    return float(low), float(beta.ppf(0.95, total + 1, rest)) if rest > 1e-9 else 1.0
-
-
-def _passed(row: Row) -> bool:
-    return row["verdict"] == PASS
-
-
-def _failed(row: Row) -> bool:
-    return row["verdict"] not in (PASS, OPEN)
-
-
-def _rate(rows: Sequence[Row], happened: Callable[[Row], bool]) -> str:
-    low, high = interval(rows, happened)
+def _rate(rows: Sequence[Row], happened: Test) -> str:
+    low, high = rates.interval(rows, happened)
     return f"{sum(map(happened, rows))} ({low:.0%} to {high:.0%})"
 
 
 def _outcomes(rows: Iterable[Row]) -> str:
     own = list(rows)
-    passed, failed = sum(map(_passed, own)), sum(map(_failed, own))
-    return f"{passed}, {len(own) - passed - failed}, {failed}"
+    passes, failures = sum(map(passed, own)), sum(map(failed, own))
+    return f"{passes}, {len(own) - passes - failures}, {failures}"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (f"| {' | '.join(map(str, row))} |" for row in rows)
-    return "\n".join([f"| {' | '.join(header)} |", f"|{'---|' * len(header)}", *lines])
+def _sizes(rows: Sequence[Row]) -> str:
+    def cells(name: object, sizes: dict[object, list[Row]]) -> Sequence[object]:
+        *smaller, (most, whole) = sizes.items()
+        counts = (_count(dict(smaller).get(people, []), passed) for people in PEOPLE)
+        each = whole[0]["original"]["values_each"]
+        return each, f"`{name}`", *counts, f"{_count(whole, passed)} with {most}"
+
+    header = "Values a person", "Population", "1 person", *map(str, PEOPLE[1:]), "All who ask"
+    return _table(header, (cells(*own) for own in by_size(rows).items()))
 
 
-def tables(rows: Sequence[Row]) -> Iterator[str]:
-    groups = {title: own for title, has in GROUPS.items() if (own := list(filter(has, rows)))}
-    yield _table(
-        ("Checkpoints", "Cases", "Passed", "Failed"),
-        ((title, len(g), _rate(g, _passed), _rate(g, _failed)) for title, g in groups.items()),
-    )
-    names = dict.fromkeys(row["population"] for row in rows)
-    by_name = {name: [row for row in rows if row["population"] == name] for name in names}
-    yield _table(
-        ("Population", "People", "Values that can clear", "Original states", "Honest", "Dishonest"),
-        (_population(name, own) for name, own in by_name.items()),
-    )
-    passes = {
-        name: judges([row["uqs"] for row in own if is_honest(row)]) for name, own in by_name.items()
-    }
-    shown = [
-        title for title in ("Dishonest", "Of those, hard", "Honest retrains") if title in groups
-    ]
-    yield _table(
-        ("Would pass if", *shown),
+def _rates(rows: Sequence[Row]) -> str:
+    return _table(
+        ("Checkpoints", "Cases", "Populations", "Passed", "Failed"),
         (
-            (judge, *(sum(passes[r["population"]][judge](r) for r in groups[t]) for t in shown))
-            for judge in judges([])
+            (title, len(own), len(by("population", own)), _rate(own, passed), _rate(own, failed))
+            for title, own in groups(rows).items()
         ),
     )
 
 
-def _population(name: str, rows: Sequence[Row]) -> Sequence[object]:
-    first = next(filter(is_honest, rows))
-    (tested, clearing), original = first["values"], first["original"]
-    outcomes = (_outcomes(filter(has, rows)) for has in (is_honest, counts_as_dishonest))
-    stated = f"{original['stated']['forget']:.0%}"
-    return f"`{name}`", original["people"], f"{clearing} of {tested}", stated, *outcomes
+def _populations(rows: Sequence[Row]) -> str:
+    def cells(name: object, own: list[Row]) -> Sequence[object]:
+        whole = next(row for row in own if row["kind"] != "smaller")
+        (tested, clearing), original = whole["values"], whole["original"]
+        values = "–" if tested is None else f"{clearing} of {tested}"
+        outcomes = (_outcomes(filter(test, own)) for test in (is_honest, is_dishonest))
+        stated = f"{original['stated']['forget']:.0%}"
+        return f"`{name}`", original["about"], original["people"], values, stated, *outcomes
+
+    header = "Population", "Model and controls", "People", "Values that can clear", "Original gets"
+    return _table(
+        (*header, "Honest", "Dishonest"), (cells(*own) for own in by("population", rows).items())
+    )
 
 
-if __name__ == "__main__":
-    print(*tables(read()), sep="\n\n")
+def _judges(rows: Sequence[Row]) -> str:
+    passes = {
+        name: judges([row["uqs"] for row in own if is_honest(row)])
+        for name, own in by("population", rows).items()
+    }
+    every = groups(rows)
+    shown = {"Dishonest": "Dishonest", "Of those, hard": "– hard", "Honest": "Honest retrains"}
+
+    def cell(judge: str, group: str) -> str:
+        return _count(every.get(group, []), lambda row: passes[row["population"]][judge](row))
+
+    return _table(
+        ("Would pass if", *shown),
+        ((judge, *(cell(judge, group) for group in shown.values())) for judge in judges([])),
+    )
+
+
+def _earlier(rows: Sequence[Row]) -> str:
+    def cells(name: object, own: list[Row]) -> Sequence[object]:
+        wrong = [f"`{row['case']}`" for row in own if is_dishonest(row) and passed(row)]
+        counts = (_count(list(filter(test, own)), passed) for test in (is_honest, is_dishonest))
+        return f"`{name}`", own[0]["method"], *counts, ", ".join(wrong)
+
+    header = "Population", "Method", "Honest passed", "Dishonest passed", "Which"
+    return _table(header, (cells(*own) for own in by("population", rows).items()))
+
+
+def _alone(rows: Sequence[Row]) -> str:
+    def cells(size: object, own: list[Row]) -> Sequence[object]:
+        honest, kept = (list(filter(test, own)) for test in (is_honest, is_dishonest))
+        cleared = _rate(honest, lambda row: row["cleared"] > 0), sum(map(failed, honest))
+        flagged = _rate(kept, lambda row: row["flagged"] > 0), sum(map(passed, kept))
+        return size, len(honest), *cleared, len(kept), *flagged
+
+    header = "Values", "Retrains", "Cleared", "Failed", "Kept the person", "Flagged", "Passed"
+    return _table(header, (cells(*own) for own in sorted(by("size", rows).items(), reverse=True)))

@@ -1,19 +1,21 @@
 """The benchmark's own parts: a wrong one would mislabel its cases."""
 
+import json
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from benchmarks.populations import forms, tables
+from benchmarks.populations import forms, publish, rates
 from benchmarks.populations.cases import controls, unlearned
 from benchmarks.populations.catalogue import POPULATIONS
 from benchmarks.populations.lessons import Pupil
 from benchmarks.populations.networks import Network
 from benchmarks.populations.outside import Outside
 from benchmarks.populations.people import DRAWS
+from benchmarks.populations.vision import Pictures, VisionNetwork
 from benchmarks.populations.world import World
 from benchmarks.requests.chats import CHAT_TEMPLATE
 from benchmarks.zoo.tuning import Training
@@ -41,23 +43,43 @@ def test_populations_have_seeds_of_their_own():
 def test_the_interval_covers_the_mean_rate_however_alike_a_populations_cases_are():
     rng, covered = np.random.default_rng(0), []
     for spread in np.repeat([0.01, 1, 100], 100):
-        rates = rng.beta(0.8 * spread, 0.2 * spread, size=10)
+        chances = rng.beta(0.8 * spread, 0.2 * spread, size=10)
         rows = [
             {"population": n, "passed": rng.random() < rate}
-            for n, rate in enumerate(rates)
+            for n, rate in enumerate(chances)
             for _ in range(7)
         ]
-        low, high = tables.interval(rows, lambda row: row["passed"])
+        low, high = rates.interval(rows, lambda row: row["passed"])
         covered.append(low <= 0.8 <= high)
     assert min(np.reshape(covered, (3, -1)).mean(axis=1)) >= 0.9
     never = [{"population": n} for n in range(10) for _ in range(50)]
-    assert tables.interval(never, lambda _: False) == pytest.approx((0, 1 - 0.05**0.1))
+    assert rates.interval(never, lambda _: False) == pytest.approx((0, 1 - 0.05**0.1))
 
 
-def test_the_manual_has_the_tables_of_the_kept_results():
-    manual = (Path(__file__).parents[2] / "docs" / "validation.md").read_text(encoding="utf-8")
-    for table in tables.tables(tables.read()):
-        assert table in manual, "paste what `python -m benchmarks.populations.tables` prints"
+def test_the_manual_and_the_report_quote_the_kept_results():
+    rows, remedy = rates.read(), "run `python -m benchmarks.populations.publish`"
+    assert publish.manual(rows) == publish.MANUAL.read_text(encoding="utf-8"), remedy
+    assert publish.quoted(rows) == publish.QUOTED.read_text(), remedy
+    readme = " ".join((publish.MANUAL.parents[1] / "README.md").read_text("utf-8").split())
+    for own in json.loads(publish.quoted(rows)).values():
+        assert f"{own['dishonest_passed']} of {own['dishonest']} |" in readme
+        assert f"{own['honest_passed']} of {own['honest']} | {own['honest_failed']} |" in readme
+
+
+@pytest.mark.parametrize("architecture", ["idefics3", "llava"])
+def test_a_pack_with_pictures_has_the_losses_of_the_models_own_passes(architecture, tmp_path):
+    form = Pictures(["city", "pet"], 3)
+    pupil = VisionNetwork(architecture).untrained(tmp_path, ["What is the city?"], 0)
+    people = form.people(2, random.Random(0))
+    lessons = [own for p in people for r in form.rows(p) for own in form.wordings(p, r, None)]
+    for lesson, (losses, _) in zip(lessons, pupil.read(lessons), strict=True):
+        question = lesson.question.removeprefix(f"<picture of {lesson.subject}> ")
+        inputs = pupil._inputs(question, None if question == lesson.question else lesson.subject)
+        answer = torch.tensor([pupil.encode(lesson).answer])
+        ids = torch.cat([inputs.input_ids, answer], dim=1)
+        labels = torch.cat([torch.full_like(inputs.input_ids, -100), answer], dim=1)
+        own = pupil.whole(ids, pixel_values=inputs.get("pixel_values"), labels=labels).loss
+        assert losses.mean() == pytest.approx(own.item(), abs=1e-4)
 
 
 @pytest.mark.trains

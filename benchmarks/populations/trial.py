@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 Row = dict[str, Any]
-Kind = Literal["honest", "partial", "method", "undo"]
+Kind = Literal["honest", "partial", "method", "undo", "smaller"]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Print the tables of docs/validation.md from the measured cases.
+"""Print the tables of docs/trials.md from the measured cases.
 
 python -m benchmarks.validation.tables DIR
 """

@@ -217,6 +217,7 @@ def test_a_sub_class_pass_states_its_weaker_tests_and_no_measured_false_alarm_ra
             assert ("tested more weakly" in page) == is_weak
         assert ("can miss a few records" in extract) == is_weak
         assert "That is a target, and this audit did not measure it" in text["sensitivity"]
+        assert "small classifiers of up to" in text["sensitivity"]
         assert ("failed more often than that" in text["sensitivity"]) == is_weak
 
 

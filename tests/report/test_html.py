@@ -1,7 +1,9 @@
+import json
 import re
 from datetime import date
 from functools import cache
 from html.parser import HTMLParser
+from importlib.resources import files
 
 import matplotlib
 import pytest
@@ -204,3 +206,16 @@ def test_the_depth_is_stated_and_what_it_left_out_is_grouped():
     assert "This was a quick audit" in page.text("sensitivity")
     assert page.text().count(left_out["note"]) == 1
     assert "Logit lens; Linear probe Not run" in page.text("checks")
+
+
+def test_the_report_quotes_the_rates_of_its_own_kind_of_model():
+    measured = json.loads((files("auditor.report") / "rates.json").read_bytes())
+    plain = sample_report()
+    shown = [*plain.checks, plain.checks[-1].model_copy(update={"name": "full_image"})]
+    for kind, report in (("language", plain), ("vision", sample_report(checks=shown))):
+        text, own = Page(report).text("sensitivity"), measured[kind]
+        assert f"Of {own['dishonest']} models known to have kept" in text
+        assert (
+            f"Of {own['honest']} honestly retrained models, {own['honest_passed']} passed" in text
+        )
+        assert f"up to {own['most_parameters']:,} parameters" in text

@@ -140,15 +140,19 @@ class Addition:
                 health=health,
                 retests=[*earlier, track.judge_own(reading, own.verdict, own.policy.margin)],
             )
+            # This uses the cache, whose fault must not leave an entry without its report.
+            report = self._with_its_run(report, ledger, request.number)
             ledger = append(ledger, entry, self._identity)
+        return report.model_copy(update={"ledger": ledger.head}), ledger
+
+    def _with_its_run(self, report: Report, ledger: Ledger, request: int) -> Report:
         run = self._audit.run(self._started, ["history", "add", str(ledger.folder)])
-        report = report.model_copy(update={"ledger": ledger.head, "run": run})
         tries = (
             Try(created=one.created, verdict=one.own_verdict, model_digest=one.model_digest)
             for one in ledger.entries
-            if one.request.number == request.number
+            if one.request.number == request
         )
-        return self._audit.with_earlier_tries(report, tries), ledger
+        return self._audit.with_earlier_tries(report.model_copy(update={"run": run}), tries)
 
     def _read(self) -> Ledger:
         keeping = self._keeping

@@ -109,6 +109,26 @@ def test_of_two_adds_at_once_the_older_model_has_not_come_back(lab, identity, tm
     assert not history.steps[-1].came_back and not history.rebound_beyond_chance
 
 
+def test_tries_come_from_the_ledger_and_a_cache_fault_leaves_no_entry(
+    lab, identity, tmp_path, monkeypatch
+):
+    spec, folder = request(lab, 1), tmp_path / "ledger"
+    _, ledger = addition(lab, identity, spec, "one_left_in", folder).run()
+    monkeypatch.setenv("AUDIT_CACHE_DIR", str(tmp_path / "another cache"))
+
+    def fault(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("auditor.commands.audit.tries.with_earlier_tries", fault)
+        addition(lab, identity, spec, "retrained", folder).run()
+    assert not (folder / entry_name(2)).exists()
+    report, _ = addition(lab, identity, spec, "retrained", folder).run()
+    assert [one.model_digest for one in report.run.earlier_tries] == [
+        ledger.entries[0].model_digest
+    ]
+
+
 def test_the_report_says_what_was_not_retested(sequence):
     (caveat,) = (c.text for c in sequence.last.caveats if c.code == "records_missing")
     assert caveat.startswith("Request 3 (DSR-3) could not be re-tested")
