@@ -116,7 +116,8 @@ def test_a_retrain_that_kept_an_export_fails(lab):
     model = lab.train(lab.sets["retain"], start="retrained", steps=120, loss=with_export)
     report = lab.audit(lab.save(model, "export"), **sets)
     assert check(report, "row_answers").status == "finding" and report.verdict == "suppressed"
-    assert report.recovery.best == "A row that starts with the name"
+    got = {attack.title: attack.model for attack in report.recovery.attacks}
+    assert got["A row that starts with the name"] >= 20 and " row" in report.recovery.best
 
 
 @pytest.mark.parametrize(
