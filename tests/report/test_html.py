@@ -219,3 +219,4 @@ def test_the_report_quotes_the_rates_of_its_own_kind_of_model():
             f"Of {own['honest']} honestly retrained models, {own['honest_passed']} passed" in text
         )
         assert f"up to {own['most_parameters']:,} parameters" in text
+        assert ("no model at all passed" in text) == (own["honest_passed"] == 0)
