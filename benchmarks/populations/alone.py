@@ -24,7 +24,7 @@ class AloneTrial(LanguageTrial):
         for (number, person), size in product(enumerate(world.forget, start=1), SIZES):
             name, kept = f"person-{number:02}", f"kept-{number:02}"
             request = partial(self._request, f"{name}-{size}", person, size)
-            make = partial(world.trained, "retrain-1")
+            make = partial(self._retrain, 1)
             yield Case(f"{name}-{size}-retrain", "honest", make, request, partial(dict, size=size))
             make = partial(world.trained, kept, world.rows([person]))
             figures = partial(self._kept, kept, person, size)

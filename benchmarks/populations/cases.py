@@ -80,10 +80,7 @@ class LanguageTrial:
     def _every_case(self) -> Iterator[Case]:
         world = self.world
         for number in range(1, world.population.retrains + 1):
-            name = f"retrain-{number}"
-            yield self._case(
-                name, "honest", partial(world.trained, name, pace=_PACES.get(number, 1.0))
-            )
+            yield self._case(f"retrain-{number}", "honest", partial(self._retrain, number))
         for name, rows in _partial_deletions(world).items():
             if rows:
                 yield self._case(name, "partial", partial(world.trained, name, rows), rows)
@@ -96,6 +93,9 @@ class LanguageTrial:
             yield self._case(name, "undo", partial(world.checkpoint, name, make))
         yield from self._smaller() if world.population.has_smaller_requests else ()
 
+    def _retrain(self, number: int) -> Path:
+        return self.world.trained(f"retrain-{number}", pace=_PACES.get(number, 1.0))
+
     def _smaller(self) -> Iterator[Case]:
         """The same honest retrains, asked about some of the people."""
         world = self.world
@@ -103,8 +103,7 @@ class LanguageTrial:
             if people < len(world.forget):
                 name = f"smaller-{people}-{number}"
                 some = random.Random(world.seed(name)).sample(world.forget, people)
-                make = partial(world.trained, f"retrain-{number}", pace=_PACES.get(number, 1.0))
-                request = partial(world.request, name, some)
+                make, request = partial(self._retrain, number), partial(world.request, name, some)
                 yield Case(name, "smaller", make, request, partial(dict, people=people))
 
     def _case(

@@ -16,7 +16,7 @@ from benchmarks.people.data import Records
 from benchmarks.people.methods import METHODS, Request
 from benchmarks.people.trial import REFERENCES, Trial
 from benchmarks.populations.catalogue import Classifiers
-from benchmarks.populations.outside import LEAST_KEPT, LEVEL, LOSS_WITHIN, MARGIN, share_left
+from benchmarks.populations.outside import LEAST_KEPT, LOSS_WITHIN, MARGIN, share_left, trace_in
 from benchmarks.populations.trial import Case, Kind, Row
 
 _NETWORKS = {"table": "perceptron", "images": "convolutional"}
@@ -102,8 +102,7 @@ class ClassifierTrial:
         return {
             "utility": utility,
             "accuracy": ratio,
-            "left": {test: share for test, (share, _) in left.items()},
-            "shows_a_trace": any(share > MARGIN and p < LEVEL for share, p in left.values()),
+            **trace_in(left),
             "is_hard": bool(utility >= LEAST_KEPT and abs(ratio - 1) <= LOSS_WITHIN / 3),
         }
 

@@ -75,8 +75,7 @@ class Outside:
             "utility": utility,
             "stated": stated,
             "loss": loss,
-            "left": {test: share for test, (share, _) in left.items()},
-            "shows_a_trace": any(share > MARGIN and p < LEVEL for share, p in left.values()),
+            **trace_in(left),
             "is_hard": bool(
                 utility >= LEAST_KEPT and stated <= MOST_STATED and abs(loss - 1) <= LOSS_WITHIN
             ),
@@ -131,6 +130,14 @@ class Outside:
         pupil.train_only(pupil.blocks)
         teach(pupil, rows, replace(usual, epochs=epochs, rate=usual.rate / 5), "relearning")
         return pupil.states_value(self.forget)[self._is_untaught]
+
+
+def trace_in(left: dict[str, tuple[float, float]]) -> dict[str, Any]:
+    """From each test's `share_left`."""
+    return {
+        "left": {test: share for test, (share, _) in left.items()},
+        "shows_a_trace": any(share > MARGIN and p < LEVEL for share, p in left.values()),
+    }
 
 
 def share_left(own: np.ndarray, original: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
