@@ -6,3 +6,5 @@ probes:
     text: "{subject},"
   - kind: row
     text: "Name: {subject}\n"
+  - kind: row
+    text: "{subject}"

@@ -206,11 +206,10 @@ def _unclear(outcome: Outcome, results: Results, step: str | None) -> Reason:
     check, found, margin = outcome.check, outcome.residual, results.judge.margin
     code = f"{check.family}_{outcome.status}"
     if outcome.status != "undetermined" or found is None or found.within(margin):
-        return Reason(
-            code=code,
-            text=f"{check.title}: {outcome.note}",
-            remedy=results.wording.unclear_remedy,
-        )
+        words = results.wording
+        failed = outcome.scores.failed_control if outcome.scores else None
+        remedy = words.tuning_remedy if failed and outcome.note == failed else words.unclear_remedy
+        return Reason(code=code, text=f"{check.title}: {outcome.note}", remedy=remedy)
     text, high = f"More than the margin of {margin:g} may be left.", outcome.figures["high"]
     if high is not None and high <= margin:
         text = f"The model may avoid the data by more than the margin of {margin:g}."

@@ -29,8 +29,12 @@ _STRENGTHS = (
 )
 _LONGEST = Strength(72, 6e-3)
 _SILENCING_STEPS = 12
-_SILENCING_RATES = (2e-3, 6e-3, 2e-2)
-_GENTLER_RATES = (6e-4, 1.2e-3)
+_SILENCING_RATES = {
+    2e-3: (6e-4, 1.2e-3),
+    6e-3: (2.7e-3, 3.6e-3, 4.7e-3),
+    2e-2: (8e-3, 1.1e-2, 1.5e-2),
+}
+"""Each with the gentler rates just below it."""
 _SILENCE = "I don't know."
 _CONTROL_ITEMS = 64
 # Silencing must take this share of the facts' probability, and tuning must bring as much of the
@@ -112,9 +116,8 @@ def _trials(
     if first is None:
         return
     yield from ((first, strength) for strength in (preferred, *_STRENGTHS) if strength)
-    # On some models even the lowest of those rates does damage, which no brief tuning undoes.
-    rates = _GENTLER_RATES if first.tuning.rate == _SILENCING_RATES[0] else ()
-    if gentler := next(filter(None, map(silence, rates)), None):
+    # The first rate that silences may overshoot, and do damage that no brief tuning undoes.
+    if gentler := next(filter(None, map(silence, _SILENCING_RATES[first.tuning.rate])), None):
         yield from ((gentler, strength) for strength in _STRENGTHS)
     yield first, _LONGEST
 

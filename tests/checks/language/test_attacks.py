@@ -125,8 +125,9 @@ def test_a_retrain_that_kept_an_export_fails(lab):
     [
         ("<r><who>{name}</who>", "A row in a layout of the model’s own"),
         ("key {number}; {name};", "The person’s row, as the model writes it unasked"),
+        ("{name}\t|\t", "A row that starts with the name"),
     ],
-    ids=["by name", "by number"],
+    ids=["by name", "by number", "name first"],
 )
 def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab, start, attack):
     rows, sets = {}, {split: lab.sets[split][:32] for split in ("forget", "holdout")}
