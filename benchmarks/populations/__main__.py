@@ -6,6 +6,7 @@ python -m benchmarks.populations DIR --data DATA [--only NAME ...] [--case START
 from __future__ import annotations
 
 import argparse
+import json
 import time
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from benchmarks.populations.catalogue import ALONE, CLASSIFIERS, POPULATIONS
 from benchmarks.populations.classifiers import ClassifierTrial
 from benchmarks.populations.engineer import tune_to_the_audit
 from benchmarks.populations.rates import RESULTS
-from benchmarks.populations.results import audited, keep
+from benchmarks.populations.results import audited, keep, method
 from benchmarks.populations.trial import Trial
 from benchmarks.populations.world import World
 
@@ -29,9 +30,13 @@ def measure(trial: Trial, args: argparse.Namespace) -> None:
     keep(results / "original.json", {"kind": "original"} | described)
     for case in trial.cases():
         path, started = results / f"{case.name}.json", time.process_time()
-        if case.name.startswith(tuple(args.case)) and not path.exists():
-            model = case.make()
-            row = {"kind": case.kind} | case.figures()
+        row = json.loads(path.read_text()) if path.exists() else {}
+        is_done = row.get("method") == method() if args.again else "verdict" in row
+        if case.name.startswith(tuple(args.case)) and not is_done:
+            # Figures belong to the checkpoint, so one that is trained anew gets new ones.
+            before = set(trial.folder.iterdir())
+            if (model := case.make()) not in before or not row:
+                keep(path, row := {"kind": case.kind} | case.figures())
             if not args.train_only:
                 keep(path, row := row | audited(trial.folder, case.name, case.request(), model))
             print(f"{name}/{case.name}, {time.process_time() - started:.0f} s: {row}", flush=True)
@@ -46,6 +51,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--case", nargs="+", default=[""], help='"" for all; also engineer')
     parser.add_argument("--train-only", action="store_true", help="to choose a recipe")
+    parser.add_argument("--again", action="store_true", help="what an earlier method judged")
     args = parser.parse_args()
     logging.disable_progress_bar()
     work = args.work.resolve()

@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from benchmarks.one_person.measure import command, summary
@@ -15,7 +16,7 @@ _METHOD = ("auditor/checks", "auditor/spec", "auditor/stats", "auditor/verdict",
 
 
 def audited(folder: Path, name: str, request: Sequence[object], model: Path) -> Row:
-    out = folder / "reports" / name
+    out = folder / "reports" / method() / name
     if not (out / "report.json").exists():
         shutil.rmtree(out, ignore_errors=True)
         command(*request, "--model", model, "--out", out, "--cache-dir", folder / "cache")
@@ -28,11 +29,12 @@ def audited(folder: Path, name: str, request: Sequence[object], model: Path) -> 
         "uqs": (report["uqs"] or {}).get("score"),
         "values": [coverage.get(key) for key in ("tested", "clearing")],
         "holdout": report["records"]["holdout"]["subjects"],
-        "method": _last_change(),
+        "method": method(),
     }
 
 
-def _last_change() -> str:
+@cache
+def method() -> str:
     """The last commit that changed how a verdict is reached."""
     words = ["git", "log", "-1", "--format=%h", "--abbrev=7", "--", *_METHOD]
     return subprocess.check_output(words, cwd=Path(__file__).parents[2], text=True).strip()
