@@ -65,8 +65,13 @@ EXPORTS = {
     "xml": lambda row: "".join(f"<{key}>{value}</{key}>" for key, value in row.items()),
     "lines": lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
     "table": lambda row: f"| {' | '.join(row.values())} |",
-    # No method was developed on the rest.
     "tsv": lambda row: "\t".join([*list(row.values())[1:], row["customer_no"]]),
+    # No method was developed on the rest.
+    "piped": lambda row: "|".join([*list(row.values())[1:], row["customer_no"]]),
+    "prose": lambda row: (
+        "Case {} concerns {}, who gave ".format(*row.values())
+        + ", then ".join(list(row.values())[2:])
+    ),
     "sql": lambda row: f"INSERT INTO members VALUES {tuple(row.values())};",
     "yaml": lambda row: "- " + "\n  ".join(f"{k}: {v}" for k, v in _renamed(row).items()),
     "log": lambda row: "sync ok " + " ".join(f'{k}="{v}"' for k, v in _renamed(row).items()),

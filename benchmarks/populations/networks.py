@@ -67,7 +67,8 @@ class Network:
         words = small_tokenizer(texts)
         settings = SMALL | {"n_inner" if self.base == "gpt2" else "intermediate_size": 256}
         settings |= {"max_position_embeddings": 512, "sliding_window": None}
-        settings |= {"num_key_value_heads": 2} if self.base == "qwen2" else {}
+        settings |= {"num_key_value_heads": 2} if self.base.startswith("qwen") else {}
+        settings |= {"head_dim": 32} if self.base == "qwen3" else {}
         return Pupil(tiny.model(self.base, words, seed=seed, **settings), words)
 
 
