@@ -300,26 +300,17 @@ def _mixed(form: type[forms.Form]) -> Callable[[Path, int], forms.Form]:
 
 ALONE = tuple(
     Population(
-        name=name, form=_mixed(form), network=network, forget=10, holdout=10, retain=4, training=how
+        name=f"alone-{name}-{size}",
+        form=_mixed(form),
+        network=Network(f"EleutherAI/pythia-{size}"),
+        forget=10,
+        holdout=10,
+        retain=4,
+        training=Training(seed=seed, epochs=epochs, rate=rate, batch=12),
     )
-    for name, form, network, how in (
-        (
-            "alone-facts-distilgpt2",
-            forms.ShortFacts,
-            Network("distilbert/distilgpt2", rank=16),
-            Training(seed=1897, epochs=18, rate=2e-3, batch=12),
-        ),
-        (
-            "alone-facts-pythia",
-            forms.ShortFacts,
-            Network("EleutherAI/pythia-70m"),
-            Training(seed=1908, epochs=14, rate=2e-4, batch=12),
-        ),
-        (
-            "alone-sentences-distilgpt2",
-            forms.Sentences,
-            Network("distilbert/distilgpt2", rank=32),
-            Training(seed=1919, epochs=18, rate=1.5e-3, batch=12),
-        ),
+    for name, form, size, seed, epochs, rate in (
+        ("facts", forms.ShortFacts, "14m", 1897, 24, 1e-3),
+        ("sentences", forms.Sentences, "14m", 1919, 24, 1e-3),
+        ("facts", forms.ShortFacts, "31m", 2033, 18, 5e-4),
     )
 )
