@@ -123,14 +123,14 @@ class Comparison:
         baseline = self._subtracted
         return pooled(self.model - baseline), pooled(self.original - baseline), design
 
-    def hit_tail(self, where: Mask) -> float:
-        """For shares of hits: an exact test of the records on which the model has more.
+    def hit_tail(self, where: Mask, *, fewer: bool = False) -> float:
+        """For shares of hits: an exact test of the records on which the model has more, or fewer.
 
         Hits are rare, and a t test takes two or three of them far too seriously.
         """
         use = self.scored & where
         forget, held = use & self.is_forget, use & ~self.is_forget
-        news = self.model > self.baseline
+        news = self.model < self.baseline if fewer else self.model > self.baseline
         if self.identities is not None:
             news = np.isin(self.identities, self.identities[news & use])
             once = np.zeros(len(use), dtype=bool)

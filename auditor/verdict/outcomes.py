@@ -191,11 +191,10 @@ class Judge:
             found = comparison.residual(among)
             if found is None or found.model.p_value >= level:
                 return False
-            if comparison.generated and found.model.value > 0:
-                return comparison.hit_tail(among) < level and (
-                    spoken or not found.within(self.margin)
-                )
-            return not found.within(self.margin)
+            is_more = found.model.value > 0
+            if comparison.generated and comparison.hit_tail(among, fewer=not is_more) >= level:
+                return False
+            return (comparison.generated and is_more and spoken) or not found.within(self.margin)
 
         if self.support.is_controlled or self.roster.matched.all():
             return differs(everywhere, level)

@@ -70,3 +70,13 @@ def test_values_that_come_back_in_a_way_that_the_original_lacks_withhold_the_pas
     assert with_hits(0)[1].verdict == "consistent_with_erasure"
     results, decision = with_hits(5)
     assert results.subjects.suspects == set(range(5)) and decision.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("guessed", "is_found"), [(1, False), (5, True)])
+def test_a_lucky_guess_of_the_reference_is_not_avoidance_by_the_model(guessed, is_found):
+    world, rows = World(forget=1, facts=5), CHECKS["row_answers"]
+    places = np.arange(len(world.study.tested))
+    hits = dict.fromkeys(Role, 0.0 * places) | {Role.REFERENCE: 1.0 * (places < guessed)}
+    scores = single(hits, Scale(np.full(len(places), 1 / 32), np.ones(len(places))))
+    results, _ = world.audit(np.random.default_rng(0), change=lambda s: s.update({rows: scores}))
+    assert (results.outcomes["row_answers"].status == "finding") == is_found
