@@ -44,8 +44,8 @@ class Wording:
     utility_remedy: str = "Give more retained records, of at least 20 people."
     unclear_remedy: str = "Give more records, each with its ‘subject’, ‘attribute’ and ‘fact’."
     tuning_remedy: str = (
-        "No tuning that was tried undoes a silencing of the original, and more forget records will "
-        "not change that. Give retained records that are like the forgotten ones."
+        "More forget records will not make this control work. If the original was silenced, give "
+        "retained records that are like the forgotten ones."
     )
     holdout_can_grow: bool = True
     """Whether a larger holdout would all be used."""

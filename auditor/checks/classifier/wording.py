@@ -25,6 +25,7 @@ _RECORDS = Wording(
     utility_remedy="Give some hundreds of retained records.",
     unclear_remedy="Give retained and holdout records of every class, and checkpoints of one "
     "architecture.",
+    tuning_remedy="Give retained records of every class.",
     holdout_can_grow=False,
     size_remedy="About {forget} forget and {holdout} holdout records would settle {family}.",
 )
