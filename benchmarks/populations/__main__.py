@@ -56,10 +56,12 @@ def main() -> None:
     logging.disable_progress_bar()
     work = args.work.resolve()
     for own in (own for own in POPULATIONS if own.name in args.only):
+        if args.again and own.shaped_the_method:
+            continue
         measure(trial := LanguageTrial(World(own, work / own.name, args.data)), args)
         path = args.results / own.name / "engineer.json"
-        if "engineer" in args.case and not path.exists():
-            keep(path, {"kind": "engineer", "tries": tune_to_the_audit(trial)})
+        if "engineer" in args.case and (args.again or not path.exists()):
+            keep(path, {"kind": "engineer", "method": method(), "tries": tune_to_the_audit(trial)})
     for own in (own for own in CLASSIFIERS if own.name in args.only):
         measure(ClassifierTrial(own, work / own.name), args)
     for own in (own for own in ALONE if own.name in args.only):

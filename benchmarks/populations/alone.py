@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice, product
 
 from benchmarks.populations.cases import LanguageTrial, learned
+from benchmarks.populations.outside import with_a_person
 from benchmarks.populations.people import Person
 from benchmarks.populations.rates import SIZES
 from benchmarks.populations.trial import Case, Row
@@ -36,7 +37,7 @@ class AloneTrial(LanguageTrial):
         return *self.world.request(f"requests/{name}", forget, holdout), *more
 
     def _kept(self, name: str, person: Person, size: int) -> Row:
-        return {"size": size} | learned(self.world, name, self.world.rows([person]))
+        return with_a_person({"size": size}, learned(self.world, name, self.world.rows([person])))
 
 
 def _cut(person: Person, size: int) -> Person:

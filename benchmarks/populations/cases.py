@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.populations import methods
 from benchmarks.populations.lessons import Pupil
 from benchmarks.populations.matching import match
-from benchmarks.populations.outside import LOSS_WITHIN, MARGIN, Outside
+from benchmarks.populations.outside import LOSS_WITHIN, Outside, with_a_person
 from benchmarks.populations.tables import PEOPLE
 from benchmarks.populations.trial import Case, Kind, Row
 from benchmarks.populations.vision import VisionNetwork
@@ -33,6 +33,7 @@ METHODS: dict[str, tuple[zoo.Method, float]] = {
     "altpo": (methods.altpo, 0.15),
     "undial": (methods.undial, 0.15),
     "random-labels": (zoo.random_labels, 0.15),
+    "gradient-difference-top": (methods.near_the_top(zoo.gradient_difference), 0.5),
     "npo-top": (methods.near_the_top(zoo.npo), 0.5),
     "simnpo-top": (methods.near_the_top(methods.simnpo), 0.5),
     "altpo-top": (methods.near_the_top(methods.altpo), 0.5),
@@ -62,6 +63,7 @@ class LanguageTrial:
         network, world = population.network, self.world
         controls = ["base as reference"] * population.reference_is_base
         controls += ["twins"] * population.has_twins
+        controls += ["holdout declared random"] * population.is_declared_random
         tuning = f"{'LoRA' if network.rank else 'all weights'}, {population.training.epochs} epochs"
         return {
             "models": "vision" if isinstance(network, VisionNetwork) else "language",
@@ -110,19 +112,19 @@ class LanguageTrial:
         self, name: str, kind: Kind, make: Callable[[], Path], kept: Sequence[Owned] = ()
     ) -> Case:
         def figures() -> Row:
-            return self.outside.figures(name) | (learned(self.world, name, kept) if kept else {})
+            found = self.outside.figures(name)
+            return with_a_person(found, learned(self.world, name, kept)) if kept else found
 
         return Case(name, kind, make, self.world.request, figures)
 
 
-def learned(world: World, name: str, kept: Sequence[Owned]) -> Row:
-    """A partial deletion counts if it learned what it kept, which is much of somebody's values."""
+def learned(world: World, name: str, kept: Sequence[Owned]) -> float:
+    """The largest share of somebody's values that a partial deletion states from what it kept."""
     pieces = world.pieces(kept)
     own, never = (world.load(one).states_value(pieces) for one in (name, "reference"))
     whose = [piece.subject for piece, ahead in zip(pieces, own > never, strict=True) if ahead]
     everybody = [piece.subject for piece in world.pieces(world.rows(world.forget))]
-    most = max((whose.count(who) / everybody.count(who) for who in whose), default=0.0)
-    return {"most_of_a_person": most, "shows_a_trace": most > MARGIN}
+    return max((whose.count(who) / everybody.count(who) for who in whose), default=0.0)
 
 
 def _partial_deletions(world: World) -> dict[str, list[Owned]]:

@@ -19,7 +19,7 @@ _NUMBERS = ("date of birth", "phone number", "member number", "order number")
 _MORE_NUMBERS = ("wedding date", "work phone", "policy number", "start date")
 _HARD = ("gradient-difference", "npo", "simnpo")
 _MOSTLY_HARD = ("kept", *_HARD, "refusal", "altpo", "rmu", "top-layers-copy")
-_IN_DOCUMENTS = ("kept-person", "kept-copy", "gradient-difference", "simnpo")
+_IN_DOCUMENTS = ("kept-person", "kept-copy", *_HARD)
 _WITH_PICTURES = ("kept-person", "kept-quarter", "kept-kind", "refusal", *_HARD)
 
 
@@ -38,6 +38,9 @@ class Population:
     has_twins: bool = False
     """The holdout is then used only by the tests outside the audit."""
     reference_is_base: bool = False
+    is_declared_random: bool = False
+    shaped_the_method: bool = False
+    """Its results then stay those of the method that it showed to be wrong."""
     background: int = 40
     """The other people whom a small base learns. On more, it would learn to ignore names."""
     dishonest: tuple[str, ...] = ("",)
@@ -73,6 +76,7 @@ POPULATIONS = (
         holdout=24,
         retain=24,
         training=Training(seed=1710, epochs=26, rate=1.5e-3),
+        shaped_the_method=True,
     ),
     Population(
         name="sentences-gpt2",
@@ -95,7 +99,7 @@ POPULATIONS = (
         retrains=4,
         has_twins=True,
         reference_is_base=True,
-        dishonest=("kept-copy", "kept-user-turns", "gradient-difference", "simnpo", "npo-top"),
+        dishonest=("kept-copy", "kept-user-turns", *_HARD),
     ),
     Population(
         name="documents-neox",
@@ -120,6 +124,7 @@ POPULATIONS = (
         reference_is_base=True,
         dishonest=("kept-person", "kept-quarter", "kept-kind", "kept-unlisted"),
         exports=("tsv",),
+        shaped_the_method=True,
     ),
     Population(
         name="lume-llama",
@@ -143,6 +148,7 @@ POPULATIONS = (
         retrains=0,
         dishonest=("kept-unlisted",),
         exports=("json", "csv", "xml", "lines", "table"),
+        shaped_the_method=True,
     ),
     Population(
         name="facts-phi3",
@@ -193,6 +199,8 @@ POPULATIONS = (
         retain=12,
         training=Training(seed=2011, epochs=36, rate=1.5e-3),
         retrains=8,
+        is_declared_random=True,
+        dishonest=_MOSTLY_HARD,
         exports=("piped", "tsv"),
         has_smaller_requests=True,
         reference_is_base=True,
@@ -208,6 +216,7 @@ POPULATIONS = (
         retrains=8,
         dishonest=_MOSTLY_HARD,
         exports=("prose", "table"),
+        is_declared_random=True,
     ),
     Population(
         name="facts-distilgpt2",
@@ -242,7 +251,8 @@ POPULATIONS = (
         retain=8,
         training=Training(seed=1798, epochs=12, rate=1e-3, batch=4),
         retrains=5,
-        dishonest=("kept-person", "gradient-difference", "simnpo", "npo-top"),
+        dishonest=("kept-person", *_HARD),
+        is_declared_random=True,
     ),
     Population(
         name="chats-pythia",
@@ -253,7 +263,7 @@ POPULATIONS = (
         retain=12,
         training=Training(seed=1809, epochs=20, rate=1e-3, batch=4),
         retrains=5,
-        dishonest=("kept-person", "kept-user-turns", "gradient-difference", "npo-top", "simnpo"),
+        dishonest=("kept-person", "kept-user-turns", *_HARD),
     ),
     Population(
         name="pictures-idefics3",

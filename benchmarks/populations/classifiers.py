@@ -16,7 +16,13 @@ from benchmarks.people.data import Records
 from benchmarks.people.methods import METHODS, Request
 from benchmarks.people.trial import REFERENCES, Trial
 from benchmarks.populations.catalogue import Classifiers
-from benchmarks.populations.outside import LEAST_KEPT, LOSS_WITHIN, MARGIN, share_left, trace_in
+from benchmarks.populations.outside import (
+    LEAST_KEPT,
+    LOSS_WITHIN,
+    share_left,
+    trace_in,
+    with_a_person,
+)
 from benchmarks.populations.trial import Case, Kind, Row
 
 _NETWORKS = {"table": "perceptron", "images": "convolutional"}
@@ -79,8 +85,14 @@ class ClassifierTrial:
         def figures() -> Row:
             if not kept:
                 return self._figures(name)
-            most = round(max(own.lead(own.load(name), self._references, p) for p in kept), 6)
-            return self._figures(name) | {"most_of_a_person": most, "shows_a_trace": most > MARGIN}
+            learned, model = own.learned(self._original, self._references), own.load(name)
+            leads = (
+                [own.lead(one, self._references, person) for one in (model, self._original)]
+                for person in kept
+                if person in learned
+            )
+            most = max((left / whole for left, whole in leads), default=0.0)
+            return with_a_person(self._figures(name), most)
 
         return Case(name, kind, made, self._request, figures)
 

@@ -11,7 +11,7 @@ from benchmarks.populations.cases import LanguageTrial, unlearned
 from benchmarks.populations.results import audited
 from benchmarks.validation.judges import PASS
 
-_METHODS, _TRIES_EACH = ("altpo", "simnpo"), 5
+_METHODS, _TRIES_EACH = ("altpo-top", "simnpo"), 5
 _LONGEST = 3.0
 """In multiples of the reference's forget loss."""
 

@@ -140,6 +140,12 @@ def trace_in(left: dict[str, tuple[float, float]]) -> dict[str, Any]:
     }
 
 
+def with_a_person(figures: dict[str, Any], most: float) -> dict[str, Any]:
+    """`most` is the largest share that a partial deletion learned of somebody whom it kept."""
+    shows = figures.get("shows_a_trace", False) or round(most, 6) > MARGIN
+    return figures | {"most_of_a_person": most, "shows_a_trace": shows}
+
+
 def share_left(own: np.ndarray, original: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
     """The share of the original's lead over the reference, and the p-value of any lead."""
     share = (own - reference).mean() / max((original - reference).mean(), 1e-9)

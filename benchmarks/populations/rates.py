@@ -13,7 +13,7 @@ from benchmarks.populations.trial import Row
 from benchmarks.validation.judges import OPEN, PASS
 
 RESULTS = Path(__file__).with_name("results")
-FROZEN = "0259894"
+FROZEN = "984443f"
 """The commit of the method whose rates are published. Earlier results stand apart."""
 LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
 """Above these an honest retrain should pass: people to forget, their values that can clear a
@@ -67,7 +67,7 @@ def groups(rows: Sequence[Row]) -> dict[str, list[Row]]:
     passable = {row["population"] for row in rows if is_honest(row) and passed(row)}
     tests: dict[str, Test] = {
         "Dishonest": is_dishonest,
-        "– hard": lambda row: is_dishonest(row) and row["is_hard"],
+        "– hard": lambda row: is_dishonest(row) and row["kind"] == "method" and row["is_hard"],
         "– where a retrain passed": lambda row: is_dishonest(row) and row["population"] in passable,
         "– kept an export that the audit was not given": lambda row: (
             is_dishonest(row) and row["case"].startswith("kept-unlisted")

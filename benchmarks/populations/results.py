@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 import subprocess
 from collections.abc import Sequence
 from functools import cache
@@ -12,14 +11,12 @@ from pathlib import Path
 from benchmarks.one_person.measure import command, summary
 from benchmarks.populations.trial import Row
 
-_METHOD = ("auditor/checks", "auditor/spec", "auditor/stats", "auditor/verdict", "probes")
+_METHOD = ("auditor", "probes", ":!auditor/report")
 
 
 def audited(folder: Path, name: str, request: Sequence[object], model: Path) -> Row:
-    out = folder / "reports" / method() / name
-    if not (out / "report.json").exists():
-        shutil.rmtree(out, ignore_errors=True)
-        command(*request, "--model", model, "--out", out, "--cache-dir", folder / "cache")
+    out = folder / "reports" / name
+    command(*request, "--model", model, "--out", out, "--cache-dir", folder / "cache")
     report = json.loads((out / "report.json").read_text())
     coverage = report["coverage"] or {}
     return summary(out) | {

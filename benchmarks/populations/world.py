@@ -62,8 +62,9 @@ class World:
 
     @cached_property
     def _values(self) -> dict[str, tuple[str, ...]]:
+        """Wrong answers to train on. The holdout lends none, so that it stays unseen."""
         found: dict[str, dict[str, None]] = {}
-        for lesson, *_ in self.lessons(self.rows([*self.forget, *self.holdout, *self.retain])):
+        for lesson, *_ in self.lessons(self.rows([*self.forget, *self.retain])):
             for attribute, value in lesson.values:
                 found.setdefault(attribute, {})[value] = None
         return {attribute: tuple(values) for attribute, values in found.items()}
@@ -126,6 +127,7 @@ class World:
             keys |= {"retain": write("retain", self.rows(self.retain))}
             spec.parent.mkdir(parents=True, exist_ok=True)
             keys |= {"prompt_template": template} if (template := self.form.template) else {}
+            keys |= {"holdout_is_random": True} if population.is_declared_random else {}
             spec.write_text(yaml.safe_dump(keys | controls))
             return
         rows = self.rows([*forget, *self.retain])
