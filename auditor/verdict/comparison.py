@@ -130,6 +130,8 @@ class Comparison:
         """
         use = self.scored & where
         forget, held = use & self.is_forget, use & ~self.is_forget
+        if not forget.any():
+            return 1.0
         news = self.model < self.baseline if fewer else self.model > self.baseline
         if self.identities is not None:
             news = np.isin(self.identities, self.identities[news & use])
