@@ -82,11 +82,15 @@ def test_a_lucky_guess_of_the_reference_is_not_avoidance_by_the_model(guessed, i
     assert (results.outcomes["row_answers"].status == "finding") == is_found
 
 
-def test_a_way_that_scores_nobody_changes_nothing():
+def test_a_way_that_fits_none_of_the_pooled_records_changes_nothing():
     world, rows = World(), CHECKS["row_answers"]
     count = len(world.study.tested)
     known = dict.fromkeys(Role, np.zeros(count)) | {Role.ORIGINAL: 1.0 * world.study.is_forget}
-    ways = {"plain": known, "unfit": dict.fromkeys(Role, np.full(count, np.nan))}
-    scores = Scores(ways, Scale(np.full(count, 1 / 32), np.ones(count)))
+    is_first = np.arange(count) == 0
+    ways = {
+        label: {role: np.where(fits, hits, np.nan) for role, hits in known.items()}
+        for label, fits in (("plain", ~is_first), ("extra", is_first))
+    }
+    scores = Scores(ways, Scale(np.full(count, 1 / 32), np.ones(count)), frozenset({"extra"}))
     _, decision = world.audit(np.random.default_rng(0), change=lambda s: s.update({rows: scores}))
     assert decision.verdict == "consistent_with_erasure"
