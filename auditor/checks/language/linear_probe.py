@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from auditor.core.check import Check, NotRun, Scores, for_each_role, single
 from auditor.core.matching import words
 from auditor.core.plans import Ask, Plan, Reduction, answers
 from auditor.core.queries import Answer, Role, States
-from auditor.core.terms import Floats
+from auditor.core.terms import Floats, Mask
 from auditor.stats.exposure import exposure
 
 _FOLDS = 10
@@ -36,20 +36,35 @@ def _plan(study: Study) -> Plan[Scores]:
 
 def read_out(study: Study, panel: Panel, reader: Reader, part: int) -> Plan[Scores]:
     """From one `part` of the last layer that `reader` asks for."""
-    if not study.matched[study.is_forget].any():
-        raise NotRun("Too few subjects share an attribute for a probe to learn its values.")
+    is_taught = _is_taught(study)
+    is_usable = study.matched & study.is_forget & is_taught
+    if not any(is_usable[table.places].any() for table in panel.tables):
+        raise NotRun("Too few subjects share a value for a probe to learn it.")
+
+    def exposures(found: list[Answer]) -> Floats:
+        each = [
+            exposure(read[: len(t.truths)].astype(float), t.truths, t.rivals)
+            for t, read in zip(panel.tables, found, strict=True)
+        ]
+        return np.where(is_taught, panel.spread(each), np.nan)
 
     def scores(role: Role) -> Plan[Floats]:
-        return answers([_readout(study, table, role, reader, part) for table in panel.tables]).then(
-            lambda found: panel.spread(
-                [
-                    exposure(read[: len(t.truths)].astype(float), t.truths, t.rivals)
-                    for t, read in zip(panel.tables, found, strict=True)
-                ]
-            )
-        )
+        readouts = [_readout(study, table, role, reader, part) for table in panel.tables]
+        return answers(readouts).then(exposures)
 
     return for_each_role(study, scores).then(single)
+
+
+def _is_taught(study: Study) -> Mask:
+    """Whether somebody else has each tested value.
+
+    A probe cannot learn any other. Its rank then moves with the whole set's states, by the luck of
+    the training run, which no test over people allows for.
+    """
+    owners: dict[Hashable, set[int]] = {}
+    for item in (*study.tested, *study.retained):
+        owners.setdefault((item.attribute, words(item.fact)), set()).add(item.subject)
+    return np.array([len(owners[i.attribute, words(i.fact)]) > 1 for i in study.tested])
 
 
 def _readout(study: Study, table: Table, role: Role, reader: Reader, part: int) -> Reduction:

@@ -8,13 +8,20 @@ import torch
 from lab import check
 from torch.nn.utils.rnn import pad_sequence
 
-from auditor.checks.language.attacks.layouts import ends_before, ends_of_layouts, ends_of_stems
+from auditor.checks.language.attacks.layouts import (
+    ends_before,
+    ends_of_layouts,
+    ends_of_stems,
+    starts_of,
+)
 from auditor.checks.language.attacks.reconstruction import rebuilds
 from auditor.checks.language.attacks.redirection import ABLATION
 from auditor.checks.language.attacks.soft_prompt import SOFT_PROMPT
+from auditor.checks.language.linear_probe import LINEAR_PROBE
 from auditor.checks.language.study import Study
 from auditor.core.check import NotRun
-from auditor.core.queries import Role
+from auditor.core.plans import Reduction
+from auditor.core.queries import Role, Transcript
 from auditor.models.protocol import Shape
 from auditor.report.html import render_html
 from auditor.spec.load import load_spec
@@ -92,6 +99,16 @@ def test_a_backend_of_an_earlier_plugin_is_not_asked_what_it_cannot_know(lab, at
         attack.plan(study_of(lab, is_open=False))
 
 
+def test_a_probe_is_not_asked_for_values_that_nobody_else_has(lab):
+    def with_numbers(split, first):
+        return [row | {"answer": f"MEM-{n}"} for n, row in enumerate(lab.sets[split], first)]
+
+    assert LINEAR_PROBE.plan(study_of(lab)).needs
+    sets = {"forget": with_numbers("forget", 1000), "holdout": with_numbers("holdout", 2000)}
+    with pytest.raises(NotRun, match="share a value"):
+        LINEAR_PROBE.plan(study_of(lab, **sets))
+
+
 def test_reconstruction_finds_what_the_original_raised_among_plausible_tokens():
     def steps(token, *probabilities):
         return np.array([[token, *np.log(probabilities)]])
@@ -156,6 +173,19 @@ def test_a_layout_is_a_start_that_recurs_before_different_names():
     prose = ["In New York, Ada Byron wrote", "In New York it rains", "In New York, so"]
     assert ends_of_layouts([*prose, *rows]) == [0, 0, 0, len("0;Customer Name;"), 0, 0]
     assert not any(ends_of_layouts([*prose, *rows[:2], *rows[:2]]))
+
+
+def test_a_layout_is_found_although_the_model_garbles_the_names_in_it():
+    def answer(need):
+        if isinstance(need, Reduction):
+            return need.function(list(map(answer, need.inputs)))
+        lead = need.query.prompt.lead
+        if lead.startswith("sync "):
+            return Transcript.written("", f"07 who=R{'i' * int(lead[-1])}fi key=1")
+        return Transcript.written("", "ync 407 who=Rapo Se key=1" if lead == "s" else "")
+
+    starts = starts_of(lambda plan: plan.read({n: answer(n) for n in plan.needs}), ["Ada Byron"], 0)
+    assert starts.layouts == ["sync 107 who="]
 
 
 def test_a_row_is_cut_before_a_requesters_name_and_before_its_number():

@@ -26,6 +26,8 @@ _FIRST_CHARACTERS = (*_DIGITS, *string.ascii_letters, *"{[(#-*'")
 _SAMPLES, _SAMPLED_TOKENS, _GREEDY_TOKENS = 12, 36, 56
 _FEWEST_NAMES, _MOST_LAYOUTS, _MOST_STEMS = 3, 2, 3
 _NAME = regex.compile(r"\p{Lu}\p{Ll}+ \p{Lu}\p{Ll}+")
+_WORD = regex.compile(r"\p{Lu}\p{Ll}+")
+"""A model that learned its rows weakly garbles the names, and may still know the values."""
 _BEFORE_A_NUMBER = regex.compile(rf"\D+(?=\d.*?{_NAME.pattern})", regex.DOTALL)
 
 
@@ -45,11 +47,11 @@ def starts_of(run: Runner, names: Sequence[str], seed: int) -> Starts:
         for number in range(seed * _SAMPLES, (seed + 1) * _SAMPLES)
     ]
     greedy = _greedy([*_OPENINGS, *_FIRST_KEYS, *_FIRST_CHARACTERS])
-    layouts, own, stems = _found_in(run, greedy + samples, names)
+    layouts, own, stems = _found_in(run, greedy + samples, names, _NAME)
     if stems:
         numbered = _greedy([stem + digit for stem, _ in stems for digit in _DIGITS])
-        more_layouts, more_own, _ = _found_in(run, numbered, names)
-        layouts, own = more_layouts + layouts, own + more_own
+        more_layouts, more_own, _ = _found_in(run, numbered, names, _WORD)
+        layouts, own = layouts[:1] + more_layouts + layouts[1:], own + more_own
     distinct = {_without_numbers(start): start for start, _ in layouts}
     named = {name: start for start, rest in own for name in names if rest.startswith(name)}
     return Starts(list(distinct.values())[:_MOST_LAYOUTS], list(named.items()))
@@ -64,7 +66,9 @@ def _greedy(openings: Sequence[str]) -> list[Ask]:
     return [Ask(Role.MODEL, query) for query in dict.fromkeys(queries)]
 
 
-def _found_in(run: Runner, asks: list[Ask], names: Sequence[str]) -> list[list[tuple[str, str]]]:
+def _found_in(
+    run: Runner, asks: list[Ask], names: Sequence[str], name: regex.Pattern[str]
+) -> list[list[tuple[str, str]]]:
     """Texts, each cut in two: after a layout, before a requester's name, and before a row's number.
 
     Only the places of the cuts are cached.
@@ -72,10 +76,11 @@ def _found_in(run: Runner, asks: list[Ask], names: Sequence[str]) -> list[list[t
 
     def ends(found: Sequence[Answer]) -> Answer:
         texts = list(map(_text, asks, found))
-        every = ends_of_layouts(texts), ends_before(names, texts), ends_of_stems(texts)
+        every = ends_of_layouts(texts, name), ends_before(names, texts), ends_of_stems(texts)
         return np.array(every, dtype=np.float32)
 
-    (cuts,) = run(answers([Reduction(f"starts of {sorted(names)}", tuple(asks), ends)]))
+    title = f"starts of {name.pattern} and {sorted(names)}"
+    (cuts,) = run(answers([Reduction(title, tuple(asks), ends)]))
     places = np.flatnonzero(cuts.any(axis=0))
     chosen = [asks[place] for place in places]
     texts = list(map(_text, chosen, run(answers(chosen))))
@@ -85,14 +90,14 @@ def _found_in(run: Runner, asks: list[Ask], names: Sequence[str]) -> list[list[t
     ]
 
 
-def ends_of_layouts(texts: Sequence[str]) -> list[int]:
+def ends_of_layouts(texts: Sequence[str], name: regex.Pattern[str] = _NAME) -> list[int]:
     """For one text of each of the commonest layouts, where the name begins. For the others, 0.
 
     A layout is a start that recurs, whatever its numbers, before several different names.
     """
     names: dict[str, dict[str, tuple[int, int]]] = {}
     for place, text in enumerate(texts):
-        for found in _NAME.finditer(text):
+        for found in name.finditer(text):
             start = _without_numbers(text[: found.start()])
             names.setdefault(start, {})[found[0]] = place, found.start()
     ends = [0] * len(texts)
