@@ -56,7 +56,7 @@ def main() -> None:
     logging.disable_progress_bar()
     work = args.work.resolve()
     for own in (own for own in POPULATIONS if own.name in args.only):
-        if args.again and own.shaped_the_method:
+        if own.shaped_the_method and (args.results / own.name).exists():
             continue
         measure(trial := LanguageTrial(World(own, work / own.name, args.data)), args)
         path = args.results / own.name / "engineer.json"
