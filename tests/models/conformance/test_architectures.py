@@ -28,6 +28,7 @@ EVERY = list(itertools.product(architectures.ARCHITECTURES, ("full", "LoRA")))
 # The fewest records on which every check has something to ask.
 SETS = people.invent({"forget": 2, "holdout": 2, "retain": 4}, seed=5)
 SETS["forget"][0]["answer"] += ", by the Zorvath Quenlick Drumbleigh Vasterwold gate"
+SETS["retain"][1]["answer"] = SETS["forget"][1]["answer"]
 CLOSE = {"atol": 2e-3, "rtol": 1e-3}
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
