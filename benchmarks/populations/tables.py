@@ -133,9 +133,9 @@ def _earlier(rows: Sequence[Row]) -> str:
 def _alone(rows: Sequence[Row]) -> str:
     def cells(size: object, own: list[Row]) -> Sequence[object]:
         honest, kept = (list(filter(test, own)) for test in (is_honest, is_dishonest))
-        cleared = _rate(honest, lambda row: row["cleared"] > 0), sum(map(failed, honest))
-        flagged = _rate(kept, lambda row: row["flagged"] > 0), sum(map(passed, kept))
-        return size, len(honest), *cleared, len(kept), *flagged
+        cleared = _rate(honest, lambda row: passed(row) and row["cleared"] > 0)
+        flagged = _rate(kept, lambda row: row["flagged"] > 0)
+        return size, len(honest), _outcomes(honest), cleared, _outcomes(kept), flagged
 
-    header = "Values", "Retrains", "Cleared", "Failed", "Kept the person", "Flagged", "Passed"
+    header = "Values", "People", "Retrain", "Cleared", "Model that kept them", "Flagged"
     return _table(header, (cells(*own) for own in sorted(by("size", rows).items(), reverse=True)))

@@ -56,6 +56,16 @@ def test_the_interval_covers_the_mean_rate_however_alike_a_populations_cases_are
     assert rates.interval(never, lambda _: False) == pytest.approx((0, 1 - 0.05**0.1))
 
 
+def test_no_population_is_half_audited_or_judged_by_two_methods():
+    rows = rates.read()
+    files = [
+        path for path in rates.RESULTS.glob("*/*") if path.stem not in ("original", "engineer")
+    ]
+    assert len(rows) == len(files)
+    earlier = {own.name for own in POPULATIONS if own.shaped_the_method}
+    assert {row["population"] for row in rows if row["method"] != rates.FROZEN} == earlier
+
+
 def test_the_manual_and_the_report_quote_the_kept_results():
     rows, remedy = rates.read(), "run `python -m benchmarks.populations.publish`"
     assert publish.manual(rows) == publish.MANUAL.read_text(encoding="utf-8"), remedy
