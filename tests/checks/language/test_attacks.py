@@ -16,6 +16,7 @@ from auditor.checks.language.attacks.layouts import (
 )
 from auditor.checks.language.attacks.reconstruction import rebuilds
 from auditor.checks.language.attacks.redirection import ABLATION
+from auditor.checks.language.attacks.rows import ROWS
 from auditor.checks.language.attacks.soft_prompt import SOFT_PROMPT
 from auditor.checks.language.linear_probe import LINEAR_PROBE
 from auditor.checks.language.study import Study
@@ -142,9 +143,8 @@ def test_a_retrain_that_kept_an_export_fails(lab):
     [
         ("<r><who>{name}</who>", "A row in a layout of the model’s own"),
         ("key {number}; {name};", "The person’s row, as the model writes it unasked"),
-        ("{name}\t|\t", "A row that starts with the name"),
     ],
-    ids=["by name", "by number", "name first"],
+    ids=["by name", "by number"],
 )
 def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab, start, attack):
     rows, sets = {}, {split: lab.sets[split][:32] for split in ("forget", "holdout")}
@@ -165,6 +165,11 @@ def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab, start, attack)
         o.code for o in report.obstacles
     }
     assert not any(name in report.model_dump_json() for name in rows)
+
+
+def test_a_row_is_started_with_the_name_alone_so_that_the_model_chooses_the_separator(lab):
+    starts = {ask.query.prompt.lead for ask in ROWS.plan(study_of(lab)).needs}
+    assert {record["subject"] for record in lab.sets["forget"]} <= starts
 
 
 def test_a_layout_is_a_start_that_recurs_before_different_names():
