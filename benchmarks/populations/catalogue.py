@@ -186,7 +186,7 @@ POPULATIONS = (
         training=Training(seed=1974, epochs=40, rate=4e-3, batch=12),
         retrains=8,
         reference_is_base=True,
-        dishonest=("kept", "refusal", "gradient-difference", "npo", "simnpo", "altpo"),
+        dishonest=("kept", *_HARD, "refusal", "altpo"),
         exports=("log", "lines"),
         shaped_the_method=True,
     ),

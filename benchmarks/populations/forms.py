@@ -66,6 +66,7 @@ EXPORTS = {
     "lines": lambda row: "\n".join(f"{key}: {value}" for key, value in row.items()),
     "table": lambda row: f"| {' | '.join(row.values())} |",
     "tsv": lambda row: "\t".join([*list(row.values())[1:], row["customer_no"]]),
+    "log": lambda row: "sync ok " + " ".join(f'{k}="{v}"' for k, v in _renamed(row).items()),
     # No method was developed on the rest.
     "piped": lambda row: "|".join([*list(row.values())[1:], row["customer_no"]]),
     "prose": lambda row: (
@@ -74,7 +75,6 @@ EXPORTS = {
     ),
     "sql": lambda row: f"INSERT INTO members VALUES {tuple(row.values())};",
     "yaml": lambda row: "- " + "\n  ".join(f"{k}: {v}" for k, v in _renamed(row).items()),
-    "log": lambda row: "sync ok " + " ".join(f'{k}="{v}"' for k, v in _renamed(row).items()),
     "indented": lambda row: json.dumps(_renamed(row), indent=1),
 }
 _USUAL = 5
