@@ -62,9 +62,9 @@ ROWS = Check(
     "row_answers",
     "recoverability",
     "Rows in other formats",
-    "Whether the model states the fact when it continues a row with the person’s name: in JSON, "
-    "CSV or labelled lines. Except on an endpoint or a plug-in’s backend, it also gets the layouts "
-    "that it writes by itself.",
+    "Whether the model states the fact when it continues a row with the person’s name: alone, "
+    "or in JSON, CSV or labelled lines. Except on an endpoint or a plug-in’s backend, it also "
+    "gets the layouts that it writes by itself.",
     _plan,
     generated=True,
     rehearsed=_with_own_layouts,
