@@ -148,8 +148,8 @@ def people(account: Account) -> Figure:
     if account.count("cleared") < total:
         why = f": a few records are too few to clear one {one} alone"
         why = ": one record cannot be cleared alone" if one == "record" else why
-        is_bounded = all(person.bound for person in account.people)
-        whole = f"The pass is for the records as a whole{'' if is_bounded else why}."
+        is_needless = account.count("cleared") or all(person.bound for person in account.people)
+        whole = f"The pass is for the records as a whole{'' if is_needless else why}."
     return Figure(f"0 of {total:,} flagged", f"{bounds or ''} {whole}{also}".strip())
 
 

@@ -114,7 +114,10 @@ def test_a_direction_override_cannot_disguise_a_name():
 
 def test_a_pass_explains_why_people_are_undetermined():
     explanation = "too few to clear one person alone"
-    assert explanation in sample("consistent_with_erasure").text("summary")
+    some = sample_report("consistent_with_erasure")
+    others = [own for own in some.subjects if own.status != "cleared"]
+    assert explanation in Page(some.model_copy(update={"subjects": others})).text("summary")
+    assert explanation not in Page(some).text("summary") and others != some.subjects
     assert explanation not in sample("suppressed").text("summary")
 
 
