@@ -18,7 +18,7 @@ from benchmarks.populations.catalogue import ALONE, CLASSIFIERS, POPULATIONS
 from benchmarks.populations.classifiers import ClassifierTrial
 from benchmarks.populations.engineer import tune_to_the_audit
 from benchmarks.populations.rates import RESULTS
-from benchmarks.populations.results import audited, keep, method
+from benchmarks.populations.results import audited, is_of_an_earlier_method, keep, method
 from benchmarks.populations.trial import Trial
 from benchmarks.populations.world import World
 
@@ -56,7 +56,7 @@ def main() -> None:
     logging.disable_progress_bar()
     work = args.work.resolve()
     for own in (own for own in POPULATIONS if own.name in args.only):
-        if own.shaped_the_method and (args.results / own.name).exists():
+        if own.shaped_the_method and is_of_an_earlier_method(args.results, own.name):
             continue
         measure(trial := LanguageTrial(World(own, work / own.name, args.data)), args)
         path = args.results / own.name / "engineer.json"

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.one_person.measure import command, summary
+from benchmarks.populations.rates import read
 from benchmarks.populations.trial import Row
 
 _METHOD = ("auditor", "probes", ":!auditor/report")
@@ -35,6 +36,10 @@ def method() -> str:
     """The last commit that changed how a verdict is reached."""
     words = ["git", "log", "-1", "--format=%h", "--abbrev=7", "--", *_METHOD]
     return subprocess.check_output(words, cwd=Path(__file__).parents[2], text=True).strip()
+
+
+def is_of_an_earlier_method(results: Path, population: str) -> bool:
+    return any(r["method"] != method() for r in read(results) if r["population"] == population)
 
 
 def keep(path: Path, row: Row) -> None:

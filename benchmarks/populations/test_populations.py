@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.populations import forms, publish, rates
+from benchmarks.populations import forms, publish, rates, results
 from benchmarks.populations.cases import controls, unlearned
 from benchmarks.populations.catalogue import POPULATIONS
 from benchmarks.populations.lessons import Pupil
@@ -64,6 +64,15 @@ def test_no_population_is_half_audited_or_judged_by_two_methods():
     assert len(rows) == len(files)
     earlier = {own.name for own in POPULATIONS if own.shaped_the_method}
     assert {row["population"] for row in rows if row["method"] != rates.FROZEN} == earlier
+
+
+def test_an_interrupted_population_is_not_taken_for_one_of_an_earlier_method(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "method", lambda: "new")  # an unpacked source has no commits
+    for name in ("old", "new"):
+        results.keep(tmp_path / name / "original.json", {"kind": "original"})
+        results.keep(tmp_path / name / "retrain.json", {"verdict": "inconclusive", "method": name})
+    assert results.is_of_an_earlier_method(tmp_path, "old")
+    assert not results.is_of_an_earlier_method(tmp_path, "new")
 
 
 def test_the_manual_and_the_report_quote_the_kept_results():
