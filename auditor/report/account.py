@@ -227,7 +227,7 @@ def _standing(report: Report, subject: Subject) -> Standing:
     # A finding about all the records is about the one person whose they are.
     if subject.status == "flagged" or (is_found and len(report.subjects) == 1):
         return "flagged"
-    if (subject.low or 0) > report.policy.margin:
+    if subject.in_doubt or (subject.low or 0) > report.policy.margin:
         return "signs"
     if report.verdict == PASS:
         return "cleared" if subject.status == "cleared" else "group_passed"

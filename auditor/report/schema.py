@@ -147,7 +147,8 @@ class Subject(Part):
     rows: list[int]
     """Counted from 1 among the forget file's records."""
     status: GroupStatus
-    """`flagged` if a check found their data; `cleared` if their own evidence rules it out."""
+    """`flagged` if a check found their data; `cleared` if their own evidence rules it out and
+    nothing was found. That counts only where the verdict is a pass."""
     residual: float | None = None
     """Of the deciding membership check."""
     low: float | None = None
@@ -162,6 +163,8 @@ class Subject(Part):
     bound: float | None = None
     """At most this share of the trace is left in any required family, with 95% confidence."""
     case: Case | None = None
+    in_doubt: bool = False
+    """A person who is not flagged, but whose scores are too unusual for a pass."""
 
 
 class Attribute(Subject):

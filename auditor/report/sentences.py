@@ -22,7 +22,7 @@ STANDINGS: dict[Standing, str] = {
     "signs": "Signs of the data",
     "model_failed": "The model did not pass",
     "inconclusive": "Not settled",
-    "group_passed": "Passed with the others",
+    "group_passed": "Passed overall",
     "cleared": "Cleared",
 }
 

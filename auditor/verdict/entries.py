@@ -53,10 +53,9 @@ def _p_value(outcome: Outcome) -> float | None:
 
 def subject(results: Results, number: int, **own: Any) -> schema.Subject:
     """`own` has the suite's further keys."""
-    flags = results.subjects
-    where, flagged_by = results.where(number), flags.by_subject.get(number, [])
-    is_in_doubt = number in flags.suspects | flags.beyond
-    return schema.Subject(**_group(results, where, flagged_by, is_in_doubt=is_in_doubt) | own)
+    where, flagged_by = results.where(number), results.subjects.by_subject.get(number, [])
+    in_doubt = number in results.subjects.in_doubt
+    return schema.Subject(**_group(results, where, flagged_by) | own, in_doubt=in_doubt)
 
 
 def attribute(results: Results, key: int, **own: Any) -> schema.Attribute:
@@ -64,9 +63,7 @@ def attribute(results: Results, key: int, **own: Any) -> schema.Attribute:
     return schema.Attribute(**_group(results, where, flagged_by) | own)
 
 
-def _group(
-    results: Results, where: Mask, flagged_by: list[str], *, is_in_doubt: bool = False
-) -> dict[str, Any]:
+def _group(results: Results, where: Mask, flagged_by: list[str]) -> dict[str, Any]:
     """`where` selects the group's forget entries, and the holdout's to set against them."""
     judge, roster = results.judge, results.judge.roster
     own = where & roster.is_forget
@@ -75,14 +72,14 @@ def _group(
     first = deciding[0].comparison if enough else None
     found = (judge.clearing(first, where) or first.residual(where)) if first else None
     # What raises a doubt may lie outside the deciding checks, from which a bound comes.
-    stands_out = bool(flagged_by) or is_in_doubt
+    stands_out = flagged_by or results.subjects.in_doubt & set(roster.subjects[own].tolist())
     limit = None if stands_out else results.bound(where)
     cleared = (
         enough
         and not stands_out
         and (limit is None or limit <= judge.margin)
         and all(results.outcomes[name].status == "clear" for name in results.also_required)
-        and not (judge.support.obstacles or results.obstacles or results.doubts)
+        and results.gives_bounds
         and (where & ~roster.is_forget).any()
         and all(
             outcome.control_passed

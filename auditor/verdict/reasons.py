@@ -45,7 +45,7 @@ def decide_on(
     obstacles += _obstacles(results, required, utility, thin_evidence_matters=not findings)
     obstacles += _below_floors(policy, scores)
     obstacles += () if findings else _unbounded(results, policy.subject_bound)
-    saw_something = bool(results.doubts or results.subjects.suspects or results.subjects.beyond)
+    saw_something = bool(results.doubts or results.subjects.in_doubt)
     grounds = Grounds(
         findings=findings,
         obstacles=obstacles,

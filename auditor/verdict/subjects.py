@@ -28,6 +28,10 @@ class SubjectFlags:
     beyond: set[int] = field(default_factory=set)
     """Not flagged, but their own interval lies beyond the margin. They are retested too."""
 
+    @property
+    def in_doubt(self) -> set[int]:
+        return self.suspects | self.beyond
+
     def add(self, name: str, tails: Mapping[int, float], level: float) -> None:
         for subject, tail in tails.items():
             if tail < level:

@@ -105,7 +105,8 @@ def of_page_one(report, text):
 
 
 def of_an_extract(report, own, text):
-    passed, is_beyond = report.verdict == PASS, (own.low or 0) > report.policy.margin
+    passed = report.verdict == PASS
+    is_beyond = own.in_doubt or (own.low or 0) > report.policy.margin
     is_quiet = own.status != "flagged" and not is_beyond
     claims = {
         "never trained on (them|your)": passed and is_quiet,

@@ -121,6 +121,14 @@ def test_a_pass_explains_why_people_are_undetermined():
     assert explanation not in sample("suppressed").text("summary")
 
 
+@pytest.mark.parametrize("verdict", ["consistent_with_erasure", "inconclusive", "suppressed"])
+def test_the_tables_call_somebody_cleared_only_in_a_pass(verdict):
+    passed = sample_report("consistent_with_erasure")
+    report = sample_report(verdict, subjects=passed.subjects, attributes=passed.attributes)
+    is_in_a_table = bool(re.search(r"\d Cleared", Page(report).text("findings")))
+    assert is_in_a_table == (verdict == "consistent_with_erasure")
+
+
 def test_only_a_self_signed_signature_is_called_so():
     signer = s.Signer(name="Harbour Health", fingerprint="ab" * 32, self_signed=False)
     assert "self-signed" not in Page(sample_report(signer=signer)).text()

@@ -1,7 +1,5 @@
 """What an attack gets back counts, whichever attack it is and whatever the reference is."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from simulation import World
@@ -14,8 +12,6 @@ from auditor.checks.language.statements import STATED_VALUE
 from auditor.checks.language.ways import Tried, Way
 from auditor.core.check import Scale, Scores, single
 from auditor.core.queries import Generate, Prompt, Role
-from auditor.report.schema import Reason
-from auditor.verdict import entries
 from auditor.verdict.support import Declared
 
 CHECKS = {check.name: check for check in checks_at("thorough")}
@@ -98,28 +94,3 @@ def test_a_way_that_fits_none_of_the_pooled_records_changes_nothing():
     scores = Scores(ways, Scale(np.full(count, 1 / 32), np.ones(count)), frozenset({"extra"}))
     _, decision = world.audit(np.random.default_rng(0), change=lambda s: s.update({rows: scores}))
     assert decision.verdict == "consistent_with_erasure"
-
-
-def test_a_person_in_doubt_is_not_cleared_and_gets_no_bound():
-    world, rows = World(2, 20, facts=100, known=12, subject_effect=0), CHECKS["row_answers"]
-    places = np.arange(len(world.study.tested))
-
-    def with_hits(count):
-        hits = dict.fromkeys(Role, 1.0 * (places % 40 == 9))
-        hits[Role.MODEL] = np.maximum(hits[Role.MODEL], places < count)
-        scores = single(hits, Scale(np.full(len(places), 1 / 32), np.ones(len(places))))
-        return world.audit(np.random.default_rng(0), change=lambda s: s.update({rows: scores}))[0]
-
-    assert entries.subject(with_hits(0), 0).status == "cleared"
-    results = with_hits(20)
-    doubted, other = (entries.subject(results, number) for number in (0, 1))
-    assert results.subjects.suspects == {0}
-    assert (doubted.status, doubted.bound) == ("undetermined", None)
-    assert other.status == "cleared" and other.bound <= 0.2
-
-
-def test_nobody_is_cleared_while_a_stated_value_withholds_the_pass():
-    results, _ = World(2, 20, facts=100, known=12, subject_effect=0).audit(np.random.default_rng(0))
-    doubted = replace(results, doubts=[Reason(code="unguessable_stated", text="It states one.")])
-    assert entries.subject(results, 0).status == "cleared"
-    assert entries.subject(doubted, 0).status == "undetermined"

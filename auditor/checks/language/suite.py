@@ -99,7 +99,7 @@ class LanguageSuite(Suite[Study, LanguageResults]):
     ) -> LanguageResults:
         study, judge = self.study, self.judge(declared, baselines, scored)
         results = self.analyse(study, judge, scored)
-        suspects = results.subjects.suspects | results.subjects.beyond
+        suspects = results.subjects.in_doubt
         if suspects and not results.is_partial:
             # Without a retest the suspects stay in doubt, which withholds a pass.
             with suppress(NotRun, MissingEvidence):
