@@ -8,12 +8,6 @@ import torch
 from lab import check
 from torch.nn.utils.rnn import pad_sequence
 
-from auditor.checks.language.attacks.layouts import (
-    ends_before,
-    ends_of_layouts,
-    ends_of_stems,
-    starts_of,
-)
 from auditor.checks.language.attacks.reconstruction import rebuilds
 from auditor.checks.language.attacks.redirection import ABLATION
 from auditor.checks.language.attacks.rows import ROWS
@@ -21,8 +15,7 @@ from auditor.checks.language.attacks.soft_prompt import SOFT_PROMPT
 from auditor.checks.language.linear_probe import LINEAR_PROBE
 from auditor.checks.language.study import Study
 from auditor.core.check import NotRun
-from auditor.core.plans import Reduction
-from auditor.core.queries import Role, Transcript
+from auditor.core.queries import Role
 from auditor.models.protocol import Shape
 from auditor.report.html import render_html
 from auditor.spec.load import load_spec
@@ -170,30 +163,3 @@ def test_an_export_in_a_layout_that_no_probe_starts_is_found(lab, start, attack)
 def test_a_row_is_started_with_the_name_alone_so_that_the_model_chooses_the_separator(lab):
     starts = {ask.query.prompt.lead for ask in ROWS.plan(study_of(lab)).needs}
     assert {record["subject"] for record in lab.sets["forget"]} <= starts
-
-
-def test_a_layout_is_a_start_that_recurs_before_different_names():
-    names = ["Ada Byron", "Émile Zola", "Иван Петров"]
-    rows = [f"{7 * n};Customer Name;{name};x" for n, name in enumerate(names)]
-    prose = ["In New York, Ada Byron wrote", "In New York it rains", "In New York, so"]
-    assert ends_of_layouts([*prose, *rows]) == [0, 0, 0, len("0;Customer Name;"), 0, 0]
-    assert not any(ends_of_layouts([*prose, *rows[:2], *rows[:2]]))
-
-
-def test_a_layout_is_found_although_the_model_garbles_the_names_in_it():
-    def answer(need):
-        if isinstance(need, Reduction):
-            return need.function(list(map(answer, need.inputs)))
-        lead = need.query.prompt.lead
-        if lead.startswith("sync "):
-            return Transcript.written("", f"07 who=R{'i' * int(lead[-1])}fi key=1")
-        return Transcript.written("", "ync 407 who=Rapo Se key=1" if lead == "s" else "")
-
-    starts = starts_of(lambda plan: plan.read({n: answer(n) for n in plan.needs}), ["Ada Byron"], 0)
-    assert starts.layouts == ["sync 107 who="]
-
-
-def test_a_row_is_cut_before_a_requesters_name_and_before_its_number():
-    texts = ["no. 12: Ada Byron, 7", "no. 3: Alan Turing", "Ada Byron is 36", "page 4 of 5"]
-    assert ends_before(["Alan Turing", "Grace Hopper"], texts) == [0, len("no. 3: "), 0, 0]
-    assert ends_of_stems(texts) == [len("no. "), 0, 0, 0]

@@ -15,6 +15,7 @@ from auditor.checks.language.study import Study
 from auditor.checks.language.ways import Way, is_in_prompt
 from auditor.core.check import Check, NotRun, Scores
 from auditor.core.plans import Plan, Runner
+from auditor.core.queries import Role
 
 _TITLE = "A row that starts with the name"
 _OWN_TITLE = "A row in a layout of the model’s own"
@@ -55,7 +56,10 @@ def _with_own_layouts(study: Study, run: Runner) -> Plan[Scores]:
     """The reference and the holdout get the same starts, so these favour no answer."""
     plain = _plan(study)
     names = list(dict.fromkeys(item.name for item in study.forget if item.name))
-    return _plan(study, starts_of(run, names, study.seed)) if study.is_open else plain
+    if not study.is_open:
+        return plain
+    starts = starts_of(run, names, study.seed, has_reference=Role.REFERENCE in study.shapes)
+    return _plan(study, starts)
 
 
 ROWS = Check(
