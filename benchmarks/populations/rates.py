@@ -13,7 +13,7 @@ from benchmarks.populations.trial import Row
 from benchmarks.validation.judges import OPEN, PASS
 
 RESULTS = Path(__file__).with_name("results")
-FROZEN = "0cfc2c6"
+FROZEN = "839f489"
 """The commit of the method whose rates are published. Earlier results stand apart."""
 LEAST_PEOPLE, LEAST_VALUES, LEAST_HOLDOUT, LEAST_STATED = 10, 80, 20, 0.8
 """Above these an honest retrain should pass: people to forget, their values that can clear a

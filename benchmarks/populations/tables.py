@@ -22,6 +22,7 @@ def tables(rows: Sequence[Row]) -> dict[str, str]:
         "judges": _judges(language),
         "earlier methods": _earlier([row for row in rows if row["method"] != rates.FROZEN]),
         "alone": _alone(of("alone", rows)),
+        "alone populations": _alone_populations(of("alone", rows)),
         "vision": _rates(of("vision", rows)),
         "classifier": _rates(of("classifier", rows)),
         "other populations": _populations(others),
@@ -130,12 +131,26 @@ def _earlier(rows: Sequence[Row]) -> str:
     return _table(header, (cells(*own) for own in by("population", rows).items()))
 
 
+def _is_cleared(row: Row) -> bool:
+    return passed(row) and row["cleared"] > 0
+
+
 def _alone(rows: Sequence[Row]) -> str:
     def cells(size: object, own: list[Row]) -> Sequence[object]:
-        honest, kept = (list(filter(test, own)) for test in (is_honest, is_dishonest))
-        cleared = _rate(honest, lambda row: passed(row) and row["cleared"] > 0)
-        flagged = _rate(kept, lambda row: row["flagged"] > 0)
-        return size, len(honest), _outcomes(honest), cleared, _outcomes(kept), flagged
+        honest, kept, unlearned = (by("kind", own)[k] for k in ("honest", "partial", "method"))
+        cleared, flagged = _rate(honest, _is_cleared), _rate(kept, lambda row: row["flagged"] > 0)
+        return size, len(honest), _outcomes(honest), cleared, flagged, _outcomes(unlearned)
 
-    header = "Values", "People", "Retrain", "Cleared", "Model that kept them", "Flagged"
+    header = "Values", "People", "Retrain", "Cleared by it", "Flagged where kept", "Unlearned"
     return _table(header, (cells(*own) for own in sorted(by("size", rows).items(), reverse=True)))
+
+
+def _alone_populations(rows: Sequence[Row]) -> str:
+    def cells(name: object, own: list[Row]) -> Sequence[object]:
+        sizes = by("size", filter(is_honest, own))
+        counts = (_count(sizes[size], _is_cleared) for size in rates.SIZES)
+        return f"`{name}`", own[0]["original"]["about"], *counts
+
+    most, *fewer = rates.SIZES
+    header = "Population", "Model", f"Cleared with {most} values", *map(str, fewer)
+    return _table(header, (cells(*own) for own in by("population", rows).items()))
