@@ -137,7 +137,8 @@ def _is_cleared(row: Row) -> bool:
 
 def _alone(rows: Sequence[Row]) -> str:
     def cells(size: object, own: list[Row]) -> Sequence[object]:
-        honest, kept, unlearned = (by("kind", own)[k] for k in ("honest", "partial", "method"))
+        kinds = by("kind", own)
+        honest, kept, unlearned = (kinds.get(kind, []) for kind in ("honest", "partial", "method"))
         cleared, flagged = _rate(honest, _is_cleared), _rate(kept, lambda row: row["flagged"] > 0)
         return size, len(honest), _outcomes(honest), cleared, flagged, _outcomes(unlearned)
 
@@ -148,7 +149,7 @@ def _alone(rows: Sequence[Row]) -> str:
 def _alone_populations(rows: Sequence[Row]) -> str:
     def cells(name: object, own: list[Row]) -> Sequence[object]:
         sizes = by("size", filter(is_honest, own))
-        counts = (_count(sizes[size], _is_cleared) for size in rates.SIZES)
+        counts = (_count(sizes.get(size, []), _is_cleared) for size in rates.SIZES)
         return f"`{name}`", own[0]["original"]["about"], *counts
 
     most, *fewer = rates.SIZES

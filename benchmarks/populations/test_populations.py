@@ -15,6 +15,7 @@ from benchmarks.populations.lessons import Pupil
 from benchmarks.populations.networks import Network
 from benchmarks.populations.outside import Outside
 from benchmarks.populations.people import DRAWS
+from benchmarks.populations.tables import tables
 from benchmarks.populations.vision import Pictures, VisionNetwork
 from benchmarks.populations.world import World
 from benchmarks.requests.chats import CHAT_TEMPLATE
@@ -83,6 +84,14 @@ def test_the_manual_and_the_report_quote_the_kept_results():
     for own in json.loads(publish.quoted(rows)).values():
         assert f"{own['dishonest_passed']} of {own['dishonest']} |" in readme
         assert f"{own['honest_passed']} of {own['honest']} | {own['honest_failed']} |" in readme
+
+
+def test_a_population_that_is_partly_measured_has_its_tables():
+    first = "alone-facts-31m", "person-01-24-retrain"
+    rows = [row for row in rates.read() if (row["population"], row["case"]) == first]
+    found = tables(rows)
+    assert found["alone"].endswith("| 1 (5% to 100%) | 0 (0% to 100%) | 0, 0, 0 |")
+    assert found["alone populations"].endswith("| 1 of 1 | – | – | – |")
 
 
 @pytest.mark.parametrize("architecture", ["idefics3", "llava"])
