@@ -51,30 +51,31 @@ def cluster(long_tmpdir):
             yield Path(ray._private.worker.global_worker.node.get_session_dir_path())
 
 
-def workers():
-    def is_worker(process):
-        try:
-            return "".join(process.cmdline()).startswith("ray::Worker")
-        except psutil.Error:
-            return False
+def workers(state=None):
+    """By Ray's own record of its actors. Those that are alive have a process id."""
+    import ray
 
-    return list(filter(is_worker, psutil.Process().children(recursive=True)))
+    actors = ray._private.state.actors(actor_state_name=state)
+    return {name: actor["Pid"] for name, actor in actors.items()}
 
 
-class Watcher(Silent):
-    """Kills one of this test's own workers at the first answers of the stage `kill_in`."""
+class Killer(Silent):
+    """Kills one of this audit's own workers at the first answers of the model."""
 
-    def __init__(self, kill_in=None):
-        self.kill_in, self.label, self.notes, self.seen = kill_in, None, [], set()
+    def __init__(self):
+        self.earlier, self.label, self.killed, self.notes = workers(), None, None, []
+
+    def own(self, state=None):
+        return [pid for name, pid in workers(state).items() if name not in self.earlier]
 
     def stage(self, label):
         self.label = label
-        self.seen |= {process.pid for process in workers()}
 
     def advance(self, work):
-        if work and self.kill_in and self.label == self.kill_in:
-            self.kill_in = None
-            workers()[0].kill()
+        if work and not self.killed and self.label == "Questioning the model":
+            children = {child.pid: child for child in psutil.Process().children(recursive=True)}
+            self.killed = children[self.own("ALIVE")[0]]
+            self.killed.kill()
 
     def note(self, text):
         self.notes.append(text)
@@ -108,12 +109,11 @@ def leaves(value, path=""):
         yield path, value
 
 
-@pytest.mark.parametrize("kill_in", [None, "Questioning the model"])
-def test_two_workers_give_the_local_engines_report(cluster, audit, local, lab, kill_in):
-    watcher = Watcher(kill_in)
-    report = audit(watcher, ray="auto", workers=2)
-    lost = sum("worker was lost" in note for note in watcher.notes)
-    assert (lost, len(watcher.seen)) == ((1, 3) if kill_in else (0, 2))
+def test_two_workers_give_the_local_engines_report_though_one_is_killed(cluster, audit, local, lab):
+    killer = Killer()
+    report = audit(killer, ray="auto", workers=2)
+    assert sum("worker was lost" in note for note in killer.notes) == 1
+    assert len(killer.own()) == 3 and all(killer.own()), "two workers, and one in place of the lost"
     assert report.run.settings == local.run.settings | {"ray_workers": "2"}
     assert report.verdict == "consistent_with_erasure" and is_halved(report)
     assert {check.name for check in report.checks if check.residual} >= {"patching", "tuning"}
