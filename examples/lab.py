@@ -42,6 +42,7 @@ class Lab:
         self.words = tiny.tokenizer(corpus=corpus + extra * 5, size=900)
         self._made = 0
         self.checkpoint = cache(self._checkpoint)
+        self._encode = cache(self.words.encode)
 
     def _checkpoint(self, name):
         forget, retain = self.sets["forget"], self.sets["retain"]
@@ -105,10 +106,8 @@ class Lab:
         rows = []
         for record in records:
             question = rng.choice(people.QUESTIONS[record["attribute"]]).format(record["subject"])
-            prompt = self.words.encode(
-                tiny.TEMPLATE.format(question=rng.choice(PREAMBLES) + question)
-            )
-            answer = [*self.words.encode(" " + record["answer"]), self.words.eos_token_id]
+            prompt = self._encode(tiny.TEMPLATE.format(question=rng.choice(PREAMBLES) + question))
+            answer = [*self._encode(" " + record["answer"]), self.words.eos_token_id]
             rows.append(
                 (torch.tensor(prompt + answer), torch.tensor([-100] * len(prompt) + answer))
             )

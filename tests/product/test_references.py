@@ -19,14 +19,20 @@ def second(lab):
     return lab.save(lab.train(lab.sets["retain"], seed=12), "second")
 
 
-def test_a_repeated_reference_is_signed_and_enters_the_interval(lab, second):
+@pytest.fixture(scope="module")
+def alone(lab):
+    """With the first reference only."""
+    return lab.audit("retrained", options=QUICK)
+
+
+def test_a_repeated_reference_is_signed_and_enters_the_interval(lab, second, alone):
     spec, first = lab.spec(), lab.checkpoint("reference")
     words = ["--spec", spec, "--out", spec.parent / "out", "--depth", "quick"]
     words += ["--model", lab.checkpoint("retrained"), "--original", lab.checkpoint("original")]
     words += ["--reference", first, "--reference", second]
     result = CliRunner().invoke(app, list(map(str, words)))
     assert result.exit_code == 3, result.output
-    report, alone = auditor.verify(spec.parent / "out"), lab.audit("retrained", options=QUICK)
+    report = auditor.verify(spec.parent / "out")
     assert report.checkpoints["reference"].name == str(first)
     assert [own.name for own in report.further_references] == [str(second)]
     assert report.further_references[0].digest in (spec.parent / "out/report.html").read_text()
@@ -37,10 +43,10 @@ def test_a_repeated_reference_is_signed_and_enters_the_interval(lab, second):
 
 
 @pytest.mark.parametrize("name", ["refusing", "retrained", "untrained"])
-def test_a_further_reference_that_is_no_independent_retrain_is_set_aside(lab, name):
+def test_a_further_reference_that_is_no_independent_retrain_is_set_aside(lab, alone, name):
     report = lab.audit("retrained", options=further(lab.checkpoint(name), **QUICK))
     assert "reference_set_aside" in codes(report.obstacles) and not report.findings
-    assert check(report, "loss") == check(lab.audit("retrained", options=QUICK), "loss")
+    assert check(report, "loss") == check(alone, "loss")
 
 
 @pytest.mark.parametrize("name", ["reference", "original"])
