@@ -59,11 +59,11 @@ def workers(state=None):
     return {name: actor["Pid"] for name, actor in actors.items()}
 
 
-class Killer(Silent):
-    """Kills one of this audit's own workers at the first answers of the model."""
+class Watcher(Silent):
+    """Kills one of this audit's own workers at the first answers of the stage `kill_in`."""
 
-    def __init__(self):
-        self.earlier, self.label, self.killed, self.notes = workers(), None, None, []
+    def __init__(self, kill_in=None):
+        self.kill_in, self.label, self.notes, self.earlier = kill_in, None, [], workers()
 
     def own(self, state=None):
         return [pid for name, pid in workers(state).items() if name not in self.earlier]
@@ -72,10 +72,10 @@ class Killer(Silent):
         self.label = label
 
     def advance(self, work):
-        if work and not self.killed and self.label == "Questioning the model":
+        if work and self.kill_in and self.label == self.kill_in:
+            self.kill_in = None
             children = {child.pid: child for child in psutil.Process().children(recursive=True)}
-            self.killed = children[self.own("ALIVE")[0]]
-            self.killed.kill()
+            children[self.own("ALIVE")[0]].kill()
 
     def note(self, text):
         self.notes.append(text)
@@ -109,11 +109,13 @@ def leaves(value, path=""):
         yield path, value
 
 
-def test_two_workers_give_the_local_engines_report_though_one_is_killed(cluster, audit, local, lab):
-    killer = Killer()
-    report = audit(killer, ray="auto", workers=2)
-    assert sum("worker was lost" in note for note in killer.notes) == 1
-    assert len(killer.own()) == 3 and all(killer.own()), "two workers, and one in place of the lost"
+@pytest.mark.parametrize("kill_in", [None, "Questioning the model"])
+def test_two_workers_give_the_local_engines_report(cluster, audit, local, lab, kill_in):
+    watcher = Watcher(kill_in)
+    report = audit(watcher, ray="auto", workers=2)
+    lost = sum("worker was lost" in note for note in watcher.notes)
+    assert (lost, len(watcher.own())) == ((1, 3) if kill_in else (0, 2))
+    assert all(watcher.own()), "each worker has had a process"
     assert report.run.settings == local.run.settings | {"ray_workers": "2"}
     assert report.verdict == "consistent_with_erasure" and is_halved(report)
     assert {check.name for check in report.checks if check.residual} >= {"patching", "tuning"}

@@ -1,8 +1,10 @@
 """`--subject`, from the command to verification."""
 
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
-import forked
 import pypdf
 import pytest
 from officer import letter_text
@@ -16,6 +18,11 @@ from auditor.spec.load import load_spec
 FILES = [f"extract-row-{row}.{kind}" for row in (5, 9) for kind in ("html", "pdf")]
 
 
+def run(*words):
+    command = [Path(sys.executable).with_name("audit"), *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 @pytest.fixture(scope="module")
 def name(lab):
     return lab.sets["forget"][4]["subject"]
@@ -24,15 +31,16 @@ def name(lab):
 @pytest.fixture(scope="module")
 def audited(lab, name, tmp_path_factory):
     out = tmp_path_factory.mktemp("extracts")
-    flags = forked.flags(lab, "one_left_in", "original", "reference")
+    given = {"model": "one_left_in", "original": "original", "reference": "reference"}
+    flags = [word for role, c in given.items() for word in (f"--{role}", lab.checkpoint(c))]
     spec = lab.spec(request={"id": "DSR-9"})
     subjects = ("--subject", name, "--subject", "row:10")
-    return out, forked.run(*flags, "--spec", spec, "--out", out, "--depth", "quick", *subjects)
+    return out, run(*flags, "--spec", spec, "--out", out, "--depth", "quick", *subjects)
 
 
 def test_each_person_gets_their_own_result_and_no_name(audited, name):
     out, done = audited
-    assert done.code == 1
+    assert done.returncode == 1
     replies = [f"extract-row-{row}-reply.docx" for row in (5, 9)]
     assert sorted(path.name for path in out.glob("extract*")) == sorted(FILES + replies)
     command = auditor.verify(out).run.command
@@ -44,7 +52,7 @@ def test_each_person_gets_their_own_result_and_no_name(audited, name):
     assert not pdfs[FILES[1]].attachments and pdfs["report.pdf"].attachments
     written = [path.read_text() for path in out.iterdir() if path.suffix not in (".pdf", ".docx")]
     written += [letter_text((out / reply).read_bytes()) for reply in replies]
-    everything = "".join([*written, *texts.values(), done.output])
+    everything = "".join([*written, *texts.values(), done.stdout, done.stderr])
     assert not any(part in everything for part in name.split())
 
 
@@ -92,5 +100,5 @@ def test_a_name_that_the_report_would_repeat_is_refused(lab, name, tmp_path):
 
 
 def test_an_unquoted_name_is_not_echoed():
-    done = forked.run("--subject", "Ada", "Zorvath", "--spec", "spec.yaml")
-    assert done.code == 2 and "quotes" in done.output and "Zorvath" not in done.output
+    done = run("--subject", "Ada", "Zorvath", "--spec", "spec.yaml")
+    assert done.returncode == 2 and "quotes" in done.stderr and "Zorvath" not in done.stderr
